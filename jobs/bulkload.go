@@ -32,6 +32,11 @@ type BulkLoadSpec struct {
 	// OnDuplicate says which of two cells with one row, column and timestamp wins: the "last" in the
 	// input (the default) or the "first". With "error" the job fails.
 	OnDuplicate string `json:"on_duplicate,omitempty"`
+	// Replace removes all that the job's families hold from before its timestamp, so that they show just the input.
+	Replace bool `json:"replace,omitempty"`
+	// MinRows stops a job whose input has fewer rows: a count, or a percentage of the table's last load such as "90%".
+	// It may differ from one attempt to the next.
+	MinRows string `json:"-"`
 }
 
 // Mapping says how a record becomes a row. Fields are matched by name, in any letter case.
@@ -83,6 +88,7 @@ func BulkLoad(ctx context.Context, spec BulkLoadSpec, rt Runtime) (*Report, erro
 	kind, err := newKind(ctx, s.Attempt, s.Table, load.Spec{
 		Inputs: spec.Inputs, Source: spec.Source, Mapping: mapping.Spec(spec.Mapping), OpenTSDB: opentsdb.Settings(spec.OpenTSDB),
 		Target: destination.Spec(spec.Target), Timestamp: spec.Timestamp, MaxErrors: spec.MaxErrors, Rejects: spec.Rejects, OnDuplicate: spec.OnDuplicate,
+		Replace: spec.Replace, MinRows: spec.MinRows,
 	})
 	if err != nil {
 		return s.finish(runner.Result{}, err)

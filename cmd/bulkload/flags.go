@@ -37,6 +37,8 @@ func defineJob(app *cli.App, command *cobra.Command, target jobs.Target, rt *job
 	f.StringVar(&spec.MaxErrors, "max-errors", "", "bad rows to set aside, a count or a percentage such as `0.1%` (default: none)")
 	f.StringVar(&spec.Rejects, "rejects", "", "a `folder` for rejected rows (default: the job directory)")
 	f.StringVar(&spec.OnDuplicate, "on-duplicate", "", "`which` of two cells with one row, column and timestamp wins: last (default), first or error")
+	f.BoolVar(&spec.Replace, "replace", false, "remove the other rows and columns of the job's families, so that the table shows just the input")
+	f.StringVar(&spec.MinRows, "min-rows", "", "load nothing if the input has fewer `rows`: a count, or a percentage of the table's last load such as 90%")
 	app.BuildFlags(command, &spec.Target, rt)
 	cli.EngineFlags(command, rt)
 	pointFlags(command, &spec.OpenTSDB)

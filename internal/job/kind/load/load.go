@@ -37,6 +37,8 @@ type Spec struct {
 	MaxErrors   string            `json:"max_errors,omitempty"`
 	Rejects     string            `json:"rejects,omitempty"`
 	OnDuplicate string            `json:"on_duplicate,omitempty"`
+	Replace     bool              `json:"replace,omitempty"`
+	MinRows     string            `json:"-"`
 }
 
 // Part is the kind's share of a plan.
