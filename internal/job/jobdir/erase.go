@@ -69,7 +69,7 @@ func (d *Dir) removeUnfinishedExport() error {
 }
 
 // taskRecord matches the name of a record that no other software would have put in such a folder.
-var taskRecord = regexp.MustCompile(`^(cut|built|(sort|write)-\d{6}|load-[0-9a-f]{12}-.*)$`)
+var taskRecord = regexp.MustCompile(`^(landing|cut|built|(sort|write)-\d{6}|load-[0-9a-f]{12}-.*)$`)
 
 // Traces is how much of a job a folder holds.
 type Traces int
@@ -112,6 +112,11 @@ func (d *Dir) Traces() (Traces, error) {
 
 // CheckUnused fails if a folder without a plan has content where a job would write.
 func (d *Dir) CheckUnused() error {
+	if landing, err := d.mayHave(Landing); err != nil {
+		return err
+	} else if landing {
+		return fmt.Errorf("%s holds a job that loads each file once: give --new-files-only, or choose another --dir", d.Path)
+	}
 	if traces, err := d.Traces(); err != nil {
 		return err
 	} else if traces == WholeJob {

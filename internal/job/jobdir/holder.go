@@ -41,6 +41,16 @@ func (d *Dir) Holder(asking Process) (*Holder, error) {
 	return holder, err
 }
 
+// LastHeld returns when the lock was last taken, renewed or let go. It is zero if there is no lock.
+func (d *Dir) LastHeld() (time.Time, error) {
+	entries, err := d.Path.Join(lockFolder).List()
+	if errors.Is(err, fs.ErrNotExist) {
+		return time.Time{}, nil
+	}
+	last, _ := lastLock(entries)
+	return last.Modified, err
+}
+
 func lastLock(entries []storage.Info) (last storage.Info, highest int) {
 	for _, entry := range entries {
 		if number := lockNumber(entry.Name); number > highest {

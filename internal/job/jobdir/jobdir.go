@@ -21,8 +21,10 @@ const (
 	// Borrowed is the record of what the job has to give back, such as a snapshot that it took. It is
 	// written before the plan, and outlasts an erasure.
 	Borrowed = "borrowed"
-	Runs     = "runs"
-	Rejects  = "rejects"
+	// Landing is the record of a job that has a ledger and batches in place of a plan.
+	Landing = "landing"
+	Runs    = "runs"
+	Rejects = "rejects"
 
 	hfilesFolder  = "hfiles"
 	recordsFolder = "records"
