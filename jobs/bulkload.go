@@ -3,7 +3,9 @@ package jobs
 import (
 	"context"
 	"strings"
+	"time"
 
+	"github.com/hbulk/hbulk/internal/input/ingest"
 	"github.com/hbulk/hbulk/internal/input/mapping"
 	"github.com/hbulk/hbulk/internal/input/opentsdb"
 	"github.com/hbulk/hbulk/internal/job/destination"
@@ -32,6 +34,14 @@ type BulkLoadSpec struct {
 	// OnDuplicate says which of two cells with one row, column and timestamp wins: the "last" in the
 	// input (the default) or the "first". With "error" the job fails.
 	OnDuplicate string `json:"on_duplicate,omitempty"`
+
+	// MinAge leaves out the files that were modified less long ago.
+	MinAge time.Duration `json:"min_age,omitempty"`
+	// Exclude leaves out the files and folders whose path ends in names that one of these patterns matches.
+	Exclude []string `json:"exclude,omitempty"`
+	// Require leaves out the files of folders that have no file of this name, such as "_SUCCESS".
+	Require string `json:"require,omitempty"`
+
 	// Replace removes all that the job's families hold from before its timestamp, so that they show just the input.
 	Replace bool `json:"replace,omitempty"`
 	// MinRows stops a job whose input has fewer rows: a count, or a percentage of the table's last load such as "90%".
@@ -88,6 +98,7 @@ func BulkLoad(ctx context.Context, spec BulkLoadSpec, rt Runtime) (*Report, erro
 	kind, err := newKind(ctx, s.Attempt, s.Table, load.Spec{
 		Inputs: spec.Inputs, Source: spec.Source, Mapping: mapping.Spec(spec.Mapping), OpenTSDB: opentsdb.Settings(spec.OpenTSDB),
 		Target: destination.Spec(spec.Target), Timestamp: spec.Timestamp, MaxErrors: spec.MaxErrors, Rejects: spec.Rejects, OnDuplicate: spec.OnDuplicate,
+		Filter:  ingest.Filter{MinAge: spec.MinAge, Exclude: spec.Exclude, Require: spec.Require},
 		Replace: spec.Replace, MinRows: spec.MinRows,
 	})
 	if err != nil {

@@ -32,6 +32,14 @@ type Matcher interface {
 	Match(stored *Plan, finished bool) (changes []string, replace bool)
 }
 
+// Grower is a Kind whose input can grow by the mere passing of time. A stopped job is finished with the input that it had.
+type Grower interface {
+	// Grows reports whether that is so of this job.
+	Grows() bool
+	// Continues reports whether an unfinished plan is this job's, but for what has been added since.
+	Continues(stopped *Plan) bool
+}
+
 // Planning is what a kind is given to plan with.
 type Planning struct {
 	Now      time.Time

@@ -44,7 +44,9 @@ type PathField struct {
 
 // Inputs are the files of a job, with the copies of those that can be read only once.
 type Inputs struct {
-	Files   []File
+	Files []File
+	// Waiting are the files that are too young, or in a folder that lacks the required file.
+	Waiting []File
 	Storage *storage.Mounts
 	spools  map[string]*os.File
 }
@@ -61,19 +63,22 @@ func (in *Inputs) Streamed() bool { return len(in.spools) > 0 }
 
 // Search says where a job's input is.
 type Search struct {
-	Storage  *storage.Mounts
-	Names    []string // files, folders and patterns; "-" is Stdin
-	Stdin    io.Reader
-	JobDir   *storage.Path // is left out where it lies below an input folder
-	AllFiles bool          // take even the files that do not look like the data
-	Log      *slog.Logger
+	Storage    *storage.Mounts
+	Names      []string // files, folders and patterns; "-" is Stdin
+	Stdin      io.Reader
+	JobDir     *storage.Path // is left out where it lies below an input folder
+	AllFiles   bool          // take even the files that do not look like the data
+	Filter     Filter
+	Now        time.Time // by which a file's age is measured
+	MayBeEmpty bool      // no name needs to stand for a file
+	Log        *slog.Logger
 }
 
 // Find expands folders and patterns.
 func Find(ctx context.Context, search Search) (*Inputs, error) {
 	in := &Inputs{Storage: search.Storage, spools: map[string]*os.File{}}
 	search.Log = cmp.Or(search.Log, slog.New(slog.DiscardHandler))
-	finder := &finder{Search: search, tables: newTableFinder()}
+	finder := &finder{Search: search, tables: newTableFinder(), markers: newMarkers(search.Filter.Require)}
 	defer func() { finder.tell(in.Files) }()
 	for _, name := range search.Names {
 		if err := in.add(ctx, name, finder); err != nil {
@@ -82,11 +87,16 @@ func Find(ctx context.Context, search Search) (*Inputs, error) {
 		}
 	}
 	seen := map[string]bool{}
-	in.Files = slices.DeleteFunc(in.Files, func(f File) bool {
-		repeated := seen[f.URL]
+	repeated := func(f File) bool {
+		before := seen[f.URL]
 		seen[f.URL] = true
-		return repeated
-	})
+		return before
+	}
+	in.Files = slices.DeleteFunc(in.Files, repeated)
+	in.Waiting = slices.DeleteFunc(in.Waiting, repeated)
+	if len(in.Files) == 0 && !search.MayBeEmpty && finder.excluded+len(in.Waiting) > 0 {
+		return nil, fmt.Errorf("no file is left to load: --exclude leaves out %d names, and %d files wait for --min-age or --require", finder.excluded, len(in.Waiting))
+	}
 	return in, nil
 }
 
@@ -106,19 +116,28 @@ func (in *Inputs) add(ctx context.Context, name string, finder *finder) error {
 		defer pipe.Close()
 		return in.spool(ctx, pattern.String(), pipe)
 	}
+	excludedBefore := finder.excluded
 	files, err := finder.files(pattern)
-	if err == nil && len(files) == 0 {
+	if err == nil && len(files) == 0 && finder.excluded == excludedBefore && !finder.MayBeEmpty {
 		err = fmt.Errorf("%s holds no files (names that start with _ or . are passed over, and so are those such as *.tmp without --all-files)", name)
 	}
 	for _, f := range files {
-		in.Files = append(in.Files, File{
-			URL: f.Path.String(), Size: f.Info.Size, Modified: f.Info.Modified.UTC(), PathFields: pathFields(f.Path, pattern),
-		})
+		file := File{URL: f.Path.String(), Size: f.Info.Size, Modified: f.Info.Modified.UTC(), PathFields: pathFields(f.Path, pattern)}
+		if ready, err := finder.ready(f); err != nil {
+			return err
+		} else if ready {
+			in.Files = append(in.Files, file)
+		} else {
+			in.Waiting = append(in.Waiting, file)
+		}
 	}
 	return err
 }
 
 func pathFields(file, pattern storage.Path) (fields []PathField) {
+	if !strings.Contains(file.String(), "=") {
+		return nil
+	}
 	typed := strings.Split(pattern.String(), "/")
 	for i, folder := range strings.Split(file.Dir().String(), "/") {
 		name, value, found := strings.Cut(folder, "=")

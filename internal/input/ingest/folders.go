@@ -22,17 +22,28 @@ func isLeftover(name string, isDir bool) bool {
 type finder struct {
 	Search
 	tables     tableFinder
+	markers    markers
 	passedOver []string
+	excluded   int // names
+}
+
+func (f *finder) see(folder storage.Path, entries []storage.Info) {
+	f.tables.see(folder, entries)
+	f.markers.see(folder, entries)
 }
 
 // files returns the files that a name stands for.
 func (f *finder) files(pattern storage.Path) (files []storage.Found, err error) {
-	matches, err := pattern.Glob(f.tables.see)
+	matches, err := pattern.Glob(f.see)
 	if err != nil {
 		return nil, err
 	}
 	for _, match := range matches {
 		outright := match.String() == pattern.String()
+		if f.Filter.excludesMatch(pattern, match) || match.Base() == f.Filter.Require {
+			f.excluded++
+			continue
+		}
 		if !f.AllFiles && matchesLeftover(pattern, match) {
 			f.passedOver = append(f.passedOver, match.String())
 			continue
@@ -68,8 +79,7 @@ func matchesLeftover(pattern, match storage.Path) bool {
 
 // choose returns the entries to go on with, of a folder at or below top.
 func (f *finder) choose(top, folder storage.Path, entries []storage.Info) ([]storage.Info, error) {
-	if !f.AllFiles {
-		f.tables.see(folder, entries)
+	if f.see(folder, entries); !f.AllFiles {
 		if err := f.tables.refuse(folder); err != nil {
 			return nil, err
 		}
@@ -79,7 +89,14 @@ func (f *finder) choose(top, folder storage.Path, entries []storage.Info) ([]sto
 		if f.JobDir != nil && f.JobDir.Contains(path) && !f.JobDir.Contains(top) {
 			return true
 		}
-		leftover := !f.AllFiles && !storage.Hidden(entry.Name) && isLeftover(entry.Name, entry.IsDir)
+		if entry.Name == f.Filter.Require || storage.Hidden(entry.Name) {
+			return true
+		}
+		if f.Filter.excludes(path) {
+			f.excluded++
+			return true
+		}
+		leftover := !f.AllFiles && isLeftover(entry.Name, entry.IsDir)
 		if leftover {
 			f.passedOver = append(f.passedOver, path.String())
 		}

@@ -106,7 +106,10 @@ func (p *planner) defaultDir(ctx context.Context) (_ *jobdir.Dir, err error) {
 		}
 	}
 	home, err := p.Target.Home(ctx, p.Kind.Identity())
-	return jobdir.At(home), err
+	if err != nil {
+		return nil, err
+	}
+	return p.homeOrStopped(home)
 }
 
 // Lock takes a job directory until the attempt is closed. The returned context ends if it is lost.
@@ -177,6 +180,9 @@ func (p *planner) storedPlan(ctx context.Context) (*job.Plan, error) {
 	changes, replace := p.Kind.Identity().ChangesFrom(stored.Identity), false
 	if matcher, ok := p.Kind.(job.Matcher); ok {
 		changes, replace = matcher.Match(stored, receipt != nil)
+	}
+	if len(changes) > 0 && receipt == nil && p.continues(stored) {
+		changes = nil
 	}
 	if len(changes) == 0 && !replace {
 		source, err := p.Kind.Source(p.dir, stored)

@@ -37,8 +37,13 @@ type Spec struct {
 	MaxErrors   string            `json:"max_errors,omitempty"`
 	Rejects     string            `json:"rejects,omitempty"`
 	OnDuplicate string            `json:"on_duplicate,omitempty"`
-	Replace     bool              `json:"replace,omitempty"`
-	MinRows     string            `json:"-"`
+
+	// Filter is no part of a job's identity, since the files that it leaves are.
+	Filter ingest.Filter `json:"-"`
+	// Batch, unless it is nil, is the files that a job with a ledger has picked from its inputs.
+	Batch   []ingest.File `json:"-"`
+	Replace bool          `json:"replace,omitempty"`
+	MinRows string        `json:"-"`
 }
 
 // Part is the kind's share of a plan.
@@ -103,19 +108,13 @@ func fieldsOf(spec Spec) (Recipe, error) {
 // With is New for any recipe. What is wrong with the recipe is reported with what is wrong with the spec.
 func With(ctx context.Context, a *job.Attempt, table *destination.Table, spec Spec, recipe Recipe, badRecipe error) (*Kind, error) {
 	_, badBudget := ingest.ParseBudget(spec.MaxErrors)
-	if err := job.AsInvalid(badRecipe, badBudget, spec.check(recipe), spec.Source.Check()); err != nil {
+	if err := job.AsInvalid(badRecipe, badBudget, spec.check(recipe), spec.Source.Check(), spec.Filter.Check()); err != nil {
 		return nil, err
 	}
 	if len(spec.Inputs) == 0 {
 		return nil, job.Invalid("no input is named")
 	}
-	search := ingest.Search{Storage: a.Storage, Names: spec.Inputs, Stdin: a.Stdin, AllFiles: a.AllFiles, Log: a.Log}
-	if dir, err := a.NamedDir(); err != nil {
-		return nil, err
-	} else if dir != nil {
-		search.JobDir = &dir.Path
-	}
-	inputs, err := ingest.Find(ctx, search)
+	inputs, err := findInputs(ctx, a, spec)
 	if err != nil {
 		return nil, err
 	}
@@ -123,6 +122,31 @@ func With(ctx context.Context, a *job.Attempt, table *destination.Table, spec Sp
 		recipe, err = findExport(inputs)
 	}
 	return &Kind{a, table, spec, recipe, inputs}, err
+}
+
+// Search returns where a job's files are.
+func Search(a *job.Attempt, spec Spec) (ingest.Search, error) {
+	search := ingest.Search{Storage: a.Storage, Names: spec.Inputs, Stdin: a.Stdin, AllFiles: a.AllFiles, Filter: spec.Filter, Now: a.Now(), Log: a.Log}
+	dir, err := a.NamedDir()
+	if dir != nil {
+		search.JobDir = &dir.Path
+	}
+	return search, err
+}
+
+func findInputs(ctx context.Context, a *job.Attempt, spec Spec) (*ingest.Inputs, error) {
+	if spec.Batch != nil {
+		return &ingest.Inputs{Files: spec.Batch, Storage: a.Storage}, nil
+	}
+	search, err := Search(a, spec)
+	if err != nil {
+		return nil, err
+	}
+	inputs, err := ingest.Find(ctx, search)
+	if err == nil && len(inputs.Waiting) > 0 {
+		a.Warn("%d files are left out by --min-age or --require, such as %s", len(inputs.Waiting), inputs.Waiting[0].URL)
+	}
+	return inputs, err
 }
 
 func (s *Spec) duplicates() ingest.Duplicates {
@@ -141,9 +165,11 @@ func (s *Spec) check(recipe Recipe) error {
 	return nil
 }
 
-func (k *Kind) Identity() job.Identity {
-	id := job.Identify(k.spec)
-	for i, f := range k.inputs.Files {
+func (k *Kind) Identity() job.Identity { return identify(k.spec, k.inputs.Files) }
+
+func identify(spec Spec, files []ingest.File) job.Identity {
+	id := job.Identify(spec)
+	for i, f := range files {
 		id[fmt.Sprintf("input %d", i+1)] = fmt.Sprintf("%s (%s)", f.URL, f.Identity())
 	}
 	return id
