@@ -102,6 +102,13 @@ type Facts struct {
 	Salt     string // that the user has asked a load for
 	// Stamped says that the job makes its cells from records, with the plan's timestamp unless they name one.
 	Stamped bool
+	// Replaces says that the job removes whatever else its families hold.
+	Replaces bool
+	// Inputs are the files whose records the job loads.
+	Inputs []Input
 	// Built is the output, if it exists already and this attempt cannot make it again.
 	Built *Output
 }
+
+// Input is one version of a file.
+type Input struct{ URL, Version string }

@@ -164,7 +164,9 @@ func (w *world) jobDirs() (urls []string) {
 	}{{file{w.hdfs, "/user/user/hbulk"}, hdfsURL}, {file{w.disk, "/home/user/.local/state/hbulk"}, ""}} {
 		entries, _ := home.on.List(home.name)
 		for _, entry := range entries {
-			urls = append(urls, home.origin+home.name+"/"+entry.Name)
+			if entry.Name != ".history" {
+				urls = append(urls, home.origin+home.name+"/"+entry.Name)
+			}
 		}
 	}
 	return urls
@@ -208,6 +210,9 @@ func (w *world) cleanUp() {
 		top := strings.Split(name, "/")[1]
 		// A token that was never recorded, or whose record was damaged, cannot be found again.
 		staged := strings.HasPrefix(name, "/hbase/staging/") && !strings.HasSuffix(name, "/.probe") && !w.faults.seen[flippedBit]
+		if strings.Contains(name, "/.history/") && w.mayStayInHistory(name) {
+			continue
+		}
 		if staged || top == "job" || top == "user" || top == "home" || strings.HasPrefix(name, "/export/.hbulk") {
 			w.fail("clean has left %s", name)
 		}

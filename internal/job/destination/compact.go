@@ -23,9 +23,9 @@ func (t *Table) checkCompacts(table hbase.Schema) error {
 	return nil
 }
 
-// Finish compacts the loaded regions, if that is wanted and has not been done. It follows the receipt, since
+// compactAfter compacts the loaded regions, if that is wanted and has not been done. It follows the receipt, since
 // a compaction drops the hidden cells that an unfinished job would look for.
-func (t *Table) Finish(ctx context.Context, dir *jobdir.Dir, output *job.Output) error {
+func (t *Table) compactAfter(ctx context.Context, dir *jobdir.Dir, output *job.Output) error {
 	if !t.attempt.CompactAfter {
 		return nil
 	}

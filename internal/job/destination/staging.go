@@ -35,6 +35,9 @@ func (t *Table) Reclaim(ctx context.Context, dir *jobdir.Dir, p *job.Plan) error
 	if err := loader.Unstage(t.attempt.Storage, dir, p != nil && !p.UsersFiles); err != nil {
 		return fmt.Errorf("settling the job's last load: %w", err)
 	}
+	if err := LeaveHistory(t.attempt, dir, false); err != nil {
+		return fmt.Errorf("taking the job out of its table's history: %w", err)
+	}
 	tokens, err := loader.Tokens(dir)
 	if err != nil {
 		return err

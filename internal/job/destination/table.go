@@ -69,6 +69,9 @@ type Table struct {
 	hidden  error // why live has only the name, if so
 	created bool
 	staging *loader.Staging
+
+	historyFor string // a flag that depends on the table's history
+	rowsNeeded bool   // the next job will go by this one's rows
 }
 
 // New checks a spec, and reaches no cluster yet.

@@ -53,7 +53,7 @@ type Target interface {
 	// Revisit looks at what a finished job has loaded. It returns a job.StartAgain if that is all gone.
 	Revisit(ctx context.Context, w *work.Work, receipt *job.Receipt) (*job.Output, *job.Check, error)
 	// Finish does what is left to do for a target that has its receipt. It runs on every such attempt.
-	Finish(ctx context.Context, dir *jobdir.Dir, output *job.Output) error
+	Finish(ctx context.Context, w *work.Work, output *job.Output) error
 	// Begun reports whether any of the job's cells may be there.
 	Begun(dir *jobdir.Dir) bool
 	// Forget makes a job's files count as not loaded.
@@ -215,7 +215,7 @@ func (j Job) tidy(ctx context.Context, w *work.Work, output *job.Output) error {
 	if err != nil {
 		return err
 	}
-	return j.Target.Finish(ctx, w.Dir, output)
+	return j.Target.Finish(ctx, w, output)
 }
 
 // goBack undoes as much as an error calls for, and says whether the plan has to be settled anew. It returns the

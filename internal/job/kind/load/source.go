@@ -49,7 +49,9 @@ func (s *source) Facts() job.Facts {
 	if salt, _ := partition.ParseSalt(s.part.Spec.Mapping.Salt); salt != nil {
 		facts.Salt = salt.String()
 	}
+	facts.Replaces = s.part.Spec.Replace
 	for _, f := range input.Files {
+		facts.Inputs = append(facts.Inputs, job.Input{URL: f.URL, Version: f.Identity()})
 		if facts.Reads = append(facts.Reads, f.URL); f.SHA256 != "" {
 			facts.Unshared = fmt.Sprintf("only this process can read %s", f.URL)
 		}

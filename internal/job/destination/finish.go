@@ -1,0 +1,15 @@
+package destination
+
+import (
+	"context"
+
+	"github.com/hbulk/hbulk/internal/job"
+	"github.com/hbulk/hbulk/internal/job/work"
+)
+
+func (t *Table) Finish(ctx context.Context, w *work.Work, output *job.Output) error {
+	if err := t.remember(ctx, w, output); err != nil {
+		return err
+	}
+	return t.compactAfter(ctx, w.Dir, output)
+}
