@@ -30,6 +30,7 @@ linters:
             - github.com/hbulk/hbulk/cell
             - github.com/hbulk/hbulk/partition
             - github.com/hbulk/hbulk/internal/build/
+            - github.com/hbulk/hbulk/internal/fault
             - github.com/hbulk/hbulk/internal/storage$
             - github.com/hbulk/hbulk/internal/job$
             - github.com/hbulk/hbulk/internal/job/engine

@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"github.com/hbulk/hbulk/cell"
+	"github.com/hbulk/hbulk/internal/fault"
 	"github.com/hbulk/hbulk/internal/hadoop"
 	"github.com/hbulk/hbulk/internal/hbase"
 	"github.com/hbulk/hbulk/internal/hbase/pb"
@@ -24,7 +25,7 @@ import (
 const snapshotsFolder = ".hbase-snapshot"
 
 // ErrNotFound means that a root has no finished snapshot of some name.
-var ErrNotFound = errors.New("no such snapshot")
+var ErrNotFound = fault.NotFound.Errorf("no such snapshot")
 
 // Info is what a snapshot says about itself.
 type Info struct {

@@ -16,6 +16,7 @@ import (
 	"github.com/hbulk/hbulk/cell"
 	"github.com/hbulk/hbulk/internal/build/pipeline"
 	"github.com/hbulk/hbulk/internal/cli"
+	"github.com/hbulk/hbulk/internal/fault"
 	"github.com/hbulk/hbulk/internal/hbase"
 	"github.com/hbulk/hbulk/internal/job/message"
 	"github.com/hbulk/hbulk/internal/job/progress"
@@ -66,7 +67,7 @@ func inspectCommand(app *cli.App) *cobra.Command {
 				err = cli.Show(app, result, describeInspection)
 			}
 			if err == nil && len(result.Problems) > 0 {
-				return fmt.Errorf("%d files of snapshot %s are missing or damaged; the first: %s", len(result.Problems), name, result.Problems[0])
+				return fault.BadInput.Errorf("%d files of snapshot %s are missing or damaged; the first: %s", len(result.Problems), name, result.Problems[0])
 			}
 			return err
 		},

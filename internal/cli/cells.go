@@ -24,6 +24,9 @@ func (w *textWriter) Close() error { return w.out.Flush() }
 
 // PrintCells calls produce with a function that prints a cell as cell text or, with --json, as a line of JSON.
 func (a *App) PrintCells(ctx context.Context, produce func(print func(*cell.Cell) error) error) error {
+	a.lock.Lock()
+	a.streams = true
+	a.lock.Unlock()
 	var out export.Writer = &textWriter{out: bufio.NewWriterSize(a.stdout, 256<<10)}
 	if a.json {
 		out = export.NewJSONWriter(a.stdout)

@@ -24,6 +24,8 @@ type console struct {
 	file     *os.File
 	terminal bool
 	quiet    bool
+	json     *slog.Logger // nil unless the lines are JSON
+	drain    func()       // passes on what others have written, before the last line
 
 	lock      sync.Mutex
 	barShown  bool
@@ -32,13 +34,25 @@ type console struct {
 }
 
 func newConsole(file *os.File) *console {
-	return &console{file: file, terminal: term.IsTerminal(int(file.Fd())) && os.Getenv("TERM") != "dumb"}
+	return &console{file: file, drain: func() {}, terminal: term.IsTerminal(int(file.Fd())) && os.Getenv("TERM") != "dumb"}
 }
 
 // line writes text as one line, whatever it holds.
 func (c *console) line(text string) {
+	if c.json != nil {
+		c.event(slog.LevelInfo, "notice", message.Printable(text))
+		return
+	}
 	c.clear()
 	fmt.Fprintln(c.file, message.Printable(text))
+}
+
+func (c *console) warn(text string) {
+	if c.json != nil {
+		c.event(slog.LevelWarn, "warning", message.Printable(text))
+		return
+	}
+	c.line("warning: " + text)
 }
 
 func (c *console) clear() {
@@ -70,6 +84,10 @@ func (c *console) progress(p jobs.Progress) {
 		left := time.Duration(float64(p.Total-p.Done) / rate * float64(time.Second))
 		text += fmt.Sprintf(", %s/s, %s left", progress.Size(int64(rate)), left.Round(time.Second))
 	}
+	if c.json != nil {
+		c.progressEvent(text, p)
+		return
+	}
 	if !c.terminal {
 		fmt.Fprintln(c.file, text)
 		return
@@ -88,9 +106,10 @@ func (c *console) Enabled(_ context.Context, level slog.Level) bool {
 
 func (c *console) Handle(_ context.Context, record slog.Record) error {
 	if record.Level >= slog.LevelWarn {
-		record.Message = "warning: " + record.Message
+		c.warn(record.Message)
+	} else {
+		c.line(record.Message)
 	}
-	c.line(record.Message)
 	return nil
 }
 

@@ -9,6 +9,7 @@ import (
 	"os"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
@@ -23,7 +24,12 @@ const (
 // JobFlags add what a job needs to run from cron. Call it after the command's RunE is set.
 func (a *App) JobFlags(command *cobra.Command) {
 	command.Flags().StringVar(&a.jobFile, "job", "", "a YAML `file` of flags by their names; the command line wins over it")
-	command.Flags().StringVar(&a.metricsFile, "metrics-file", "", "write the outcome to this `file` for Prometheus's node exporter")
+	command.Flags().StringArray(varFlag, nil, "fill ${NAME} in the job file with this text, `NAME=VALUE`")
+	Keyed(command.Flags(), varFlag)
+	// App.foresee takes the values of these two.
+	command.Flags().String("metrics-file", "", "write the outcome to this `file` for Prometheus's node exporter")
+	command.Flags().StringArray("metrics-label", nil, "a label that tells this job's metrics from another's on the same table, `KEY=VALUE`")
+	Keyed(command.Flags(), "metrics-label")
 	run, checkArgs := command.RunE, command.Args
 	command.Args = cobra.ArbitraryArgs
 	command.RunE = func(command *cobra.Command, args []string) error {
@@ -41,8 +47,13 @@ func (a *App) JobFlags(command *cobra.Command) {
 			for _, notice := range notices {
 				slog.New(a.console).Info(notice)
 			}
+		} else if len(a.given[varFlag]) > 0 {
+			return Usagef("--var fills a job file, and there is no --job")
 		}
 		if err := checkArgs(command, args); err != nil {
+			return usageError{err}
+		}
+		if err := a.startMetrics(command); err != nil {
 			return usageError{err}
 		}
 		return run(command, args)
@@ -55,20 +66,35 @@ func isJob(command *cobra.Command) bool { return command.Flags().Lookup("job") !
 // applyJobFile sets the flags that the command line has not, and returns the file's inputs.
 // Its notices have to wait, since the file may ask for quiet.
 func (a *App) applyJobFile(flags *pflag.FlagSet) (inputs, notices []string, err error) {
-	settings, err := readJobFile(a.jobFile)
+	text, err := a.jobFileText(a.jobFile)
+	if err != nil {
+		return nil, nil, err
+	}
+	settings, err := parseJobFile(text)
+	if err != nil {
+		return nil, nil, err
+	}
+	vars, err := newVariables(a.given[varFlag], settings)
 	if err != nil {
 		return nil, nil, err
 	}
 	seen := map[string]bool{}
 	for i := 0; i < len(settings); i += 2 {
 		key := settings[i]
-		name := strings.ReplaceAll(key.Value, "_", "-")
+		name, line := flagNameOf(key), key.Line
 		flag := flags.Lookup(name)
-		values, err := valuesOf(settings[i+1])
+		values, err := valuesOf(settings[i+1], func(item *yaml.Node) (string, error) {
+			value, err := vars.fill(item.Value, name, flag != nil && strings.HasSuffix(flag.Value.Type(), "Slice"))
+			if err != nil {
+				line = item.Line
+			}
+			return value, err
+		})
 		switch {
 		case err != nil:
 		case seen[name]:
 			err = errors.New("it is given twice")
+		case name == varFlag:
 		case name == inputsKey:
 			inputs = values
 		case flag == nil || name == "job" || name == "help":
@@ -86,14 +112,25 @@ func (a *App) applyJobFile(flags *pflag.FlagSet) (inputs, notices []string, err 
 			}
 		}
 		if seen[name] = true; err != nil {
-			return nil, nil, fmt.Errorf("line %d: key %q: %w", key.Line, key.Value, err)
+			return nil, nil, fmt.Errorf("line %d: key %q: %w", line, key.Value, err)
 		}
 	}
-	return inputs, notices, nil
+	for _, warning := range vars.warnings {
+		a.Warn("%s", warning)
+	}
+	return inputs, notices, vars.checkUsed()
 }
 
-// readJobFile returns keys and values in turn.
-func readJobFile(path string) ([]*yaml.Node, error) {
+func flagNameOf(key *yaml.Node) string { return strings.ReplaceAll(key.Value, "_", "-") }
+
+func (a *App) jobFileText(path string) ([]byte, error) {
+	if a.jobText == nil {
+		a.jobText = sync.OnceValues(func() ([]byte, error) { return readJobFile(path) })
+	}
+	return a.jobText()
+}
+
+func readJobFile(path string) ([]byte, error) {
 	file, err := os.Open(path)
 	if err != nil {
 		return nil, err
@@ -103,10 +140,15 @@ func readJobFile(path string) ([]*yaml.Node, error) {
 	if err != nil || len(text) > maxJobFileSize {
 		return nil, errors.Join(err, errors.New("a job file has at most 1 MiB"))
 	}
+	return text, nil
+}
+
+// parseJobFile returns keys and values in turn.
+func parseJobFile(text []byte) ([]*yaml.Node, error) {
 	var document yaml.Node
 	decoder := yaml.NewDecoder(bytes.NewReader(text))
 	if err := decoder.Decode(&document); err != nil && !errors.Is(err, io.EOF) {
-		return nil, err
+		return nil, fmt.Errorf("%w%s", err, when(bytes.Contains(text, []byte("${")), "; inside [] or {}, text with ${name} needs quotes"))
 	}
 	if len(document.Content) == 0 || document.Content[0].Kind != yaml.MappingNode || !errors.Is(decoder.Decode(new(yaml.Node)), io.EOF) {
 		return nil, errors.New("a job file is one document with lines such as \"table: orders\"")
@@ -115,8 +157,8 @@ func readJobFile(path string) ([]*yaml.Node, error) {
 }
 
 // valuesOf takes values as they are written, so YAML's own types cannot change them. A list repeats
-// a flag, and so does a map, as KEY=VALUE.
-func valuesOf(node *yaml.Node) (values []string, err error) {
+// a flag, and so does a map, as KEY=VALUE. textOf gives each item's text.
+func valuesOf(node *yaml.Node, textOf func(item *yaml.Node) (string, error)) (values []string, err error) {
 	items := node.Content
 	if node.Kind == yaml.ScalarNode || node.Kind == yaml.AliasNode {
 		items = []*yaml.Node{node}
@@ -125,10 +167,14 @@ func valuesOf(node *yaml.Node) (values []string, err error) {
 		if item.Kind != yaml.ScalarNode || (item.Tag == "!!null" && item.Value == "") {
 			return nil, errors.New("it needs text, a list of text or a map of text; text with braces needs quotes, as in '{id}'")
 		}
+		text, err := textOf(item)
+		if err != nil {
+			return nil, err
+		}
 		if node.Kind == yaml.MappingNode && i%2 == 1 {
-			values[len(values)-1] += "=" + item.Value
+			values[len(values)-1] += "=" + text
 		} else {
-			values = append(values, item.Value)
+			values = append(values, text)
 		}
 	}
 	return values, nil

@@ -16,6 +16,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/hbulk/hbulk/internal/fault"
 	"github.com/hbulk/hbulk/internal/hadoop/kerberos"
 	"github.com/hbulk/hbulk/internal/job"
 	"github.com/hbulk/hbulk/internal/job/host"
@@ -34,15 +35,20 @@ type App struct {
 	stdout  io.Writer
 	console *console
 
-	json, quiet                   bool
-	jobFile, metricsFile, profile string
-	given                         map[string][]string // each flag's values on the command line
+	json, quiet      bool
+	jobFile, profile string
+	jobText          func() ([]byte, error) // reads the job file once, since it may be a pipe
+	metrics          metricsFile
+	given            map[string][]string // each flag's values on the command line
 
 	lock     sync.Mutex     // a job that is cut off is still running while its outcome is told
 	running  *cobra.Command // once the command line has been accepted
 	warnings []string       // about the command line
 	report   *jobs.Report
-	complete bool // the job came to its end, so the report's counts hold
+	complete bool   // the job came to its end, so the report's counts hold
+	finished bool   // and it ended well
+	streams  bool   // standard output is a line for each cell
+	shown    []byte // the JSON of a verb that only prints, which a failure has to join
 }
 
 // Main runs the command that build returns, and returns the exit code.
@@ -57,11 +63,14 @@ func Main(build func(*App) *cobra.Command) int {
 	root.CompletionOptions.HiddenDefaultCmd = true
 	root.PersistentFlags().BoolVar(&app.json, "json", false, "print the result as JSON")
 	root.PersistentFlags().BoolVarP(&app.quiet, "quiet", "q", false, "show no progress and no notices")
+	root.PersistentFlags().Var(new(logFormat("text")), "log-format", "the `form` of progress and messages on standard error: text, or json with an object on each line")
 	root.PersistentFlags().StringVar(&app.profile, "cpuprofile", "", "write a CPU profile to this `file`")
 	root.PersistentFlags().Func("keytab", "log in to Kerberos with this `file` (default: the ticket cache)", setsVariable(kerberos.KeytabVariable))
 	root.PersistentFlags().Func("principal", "the `name` to log in as (default: the keytab's first)", setsVariable(kerberos.PrincipalVariable))
 	root.PersistentPreRunE = app.begin
 	root.RunE = func(*cobra.Command, []string) error { return Usagef("name a command") }
+
+	app.foresee(root)
 
 	ctx, interrupt := context.WithCancelCause(context.Background())
 	defer interrupt(nil)
@@ -70,6 +79,9 @@ func Main(build func(*App) *cobra.Command) int {
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
 	signals := make(chan os.Signal, 2)
 	signal.Notify(signals, os.Interrupt, syscall.SIGTERM)
+	if !signal.Ignored(syscall.SIGHUP) { // as it is under nohup
+		signal.Notify(signals, syscall.SIGHUP)
+	}
 	go func() {
 		<-signals
 		interrupt(errInterrupted)
@@ -80,7 +92,12 @@ func Main(build func(*App) *cobra.Command) int {
 		app.cutOff(root)
 	}()
 
-	command, err := root.ExecuteContextC(ctx)
+	var command *cobra.Command
+	err := fault.Catch(func() (err error) {
+		command, err = root.ExecuteContextC(ctx)
+		return err
+	})
+	command = cmp.Or(command, app.running, root)
 	pprof.StopCPUProfile()
 	if err = unlessPipeClosed(err); err != nil && ctx.Err() != nil {
 		err = errInterrupted

@@ -2,69 +2,114 @@ package cli
 
 import (
 	"cmp"
-	"fmt"
-	"maps"
-	"os"
-	"slices"
-	"strconv"
-	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
 
-	"github.com/hbulk/hbulk/internal/job/message"
 	"github.com/hbulk/hbulk/jobs"
 )
 
-var labelEscapes = strings.NewReplacer(`\`, `\\`, `"`, `\"`)
+// These times outlive the run that sets them. Each is 0 until then.
+var (
+	lastSuccess = gauge{name: "last_success_timestamp_seconds", help: "When a run last ended with exit code 0 or 3, other than a dry run."}
+	lastWrite   = gauge{name: "last_write_timestamp_seconds", help: "When a run last finished a job that had cells to write."}
+	lastStart   = gauge{name: "last_start_timestamp_seconds", help: "When a run last began. If that is after the last run's end, it is running or was killed."}
+	lastHeld    = gauge{name: "last_held_timestamp_seconds", help: "When a run last found the job held by another process."}
+)
 
-// writeMetrics replaces the metrics file in one step, so that the exporter never reads half of it.
-func (a *App) writeMetrics(command *cobra.Command, code int) error {
-	if a.metricsFile == "" || code == exitHeld { // the holder's outcome is the one that counts
-		return nil
+func now() float64 { return float64(time.Now().Unix()) }
+
+// lastSuccessIn also knows the files of the first release, which tell only of the last run.
+func lastSuccessIn(text metricsText) float64 {
+	if labels, at := text.sample(lastSuccess.name); labels != "" {
+		return at
 	}
-	if a.running == nil && code == exitDone { // --help, which says nothing about the job
-		return nil
+	if labels, code := text.sample("exit_code"); labels != "" && (code == exitDone || code == exitRejected) {
+		return text.value("last_run_timestamp_seconds")
 	}
-	r, table := cmp.Or(a.report, &jobs.Report{}), ""
-	if flag := command.Flags().Lookup("table"); flag != nil {
-		table = message.Printable(flag.Value.String())
+	return 0
+}
+
+// startMetrics leaves a trace of a run that is killed, and so can write nothing at its end.
+func (a *App) startMetrics(command *cobra.Command) error {
+	labels, err := a.metrics.labelText(command.Root().Name())
+	if err != nil || a.metrics.path == "" {
+		return err
 	}
-	var text strings.Builder
-	gauge := func(name, help, label string, values map[string]float64) {
-		fmt.Fprintf(&text, "# HELP hbulk_%s %s\n# TYPE hbulk_%[1]s gauge\n", name, help)
-		for _, key := range slices.Sorted(maps.Keys(values)) {
-			labels := fmt.Sprintf(`command="%s",table="%s"`, command.Root().Name(), labelEscapes.Replace(table))
-			if label != "" {
-				labels += fmt.Sprintf(`,%s="%s"`, label, key)
-			}
-			fmt.Fprintf(&text, "hbulk_%s{%s} %s\n", name, labels, strconv.FormatFloat(values[key], 'f', -1, 64))
-		}
+	if twin := a.metrics.twin(labels); twin != "" {
+		a.Warn("%s has the same labels as %s, and the node exporter takes only one of them: give each job a --metrics-label, such as name=orders", twin, a.metrics.path)
 	}
-	single := func(name, help string, value float64) { gauge(name, help, "", map[string]float64{"": value}) }
-	success := 0.0
-	if code == exitDone {
-		success = 1
-	}
-	single("success", "1 if the last run ended with exit code 0.", success)
-	single("exit_code", "Exit code of the last run.", float64(code))
-	single("last_run_timestamp_seconds", "When the last run ended.", float64(time.Now().Unix()))
-	single("duration_seconds", "How long the last run took.", r.Seconds)
-	single("cells", "Cells that the job wrote.", float64(r.Cells))
-	single("file_bytes", "Size of the job's HFiles.", float64(r.Bytes))
-	gauge("rows", "Input rows by what became of them.", "state", map[string]float64{
-		"read": float64(r.Rows.Read), "written": float64(r.Rows.Written), "rejected": float64(r.Rows.Rejected),
-		"superseded": float64(r.Rows.Superseded), "empty": float64(r.Rows.Empty),
+	a.lock.Lock()
+	defer a.lock.Unlock()
+	_ = a.metrics.update(func(text metricsText) metricsText { // the end tells of a file that cannot be written
+		a.metrics.started, a.metrics.startedBefore = now(), text.value(lastStart.name)
+		labels := cmp.Or(text.labels(), labels)
+		return text.withValue(lastSuccess, labels, lastSuccessIn(text)).withValue(lastStart, labels, a.metrics.started)
 	})
-	gauge("stage_duration_seconds", "How long each stage of the last run took.", "stage", r.Stages)
-	draft := fmt.Sprintf("%s.%d.tmp", a.metricsFile, os.Getpid())
-	err := os.WriteFile(draft, []byte(text.String()), 0o644)
-	if err == nil {
-		err = os.Rename(draft, a.metricsFile)
-	}
-	if err != nil {
-		_ = os.Remove(draft) // it may never have been made
-		return fmt.Errorf("writing --metrics-file: %w", err)
-	}
 	return nil
+}
+
+func (a *App) writeMetrics(command *cobra.Command, result outcome) error {
+	m := &a.metrics
+	if m.path == "" || (m.started == 0 && result.ExitCode == exitDone) { // --help and completions say nothing about the job
+		return nil
+	}
+	labels, _ := m.labelText(command.Root().Name())
+	return m.update(func(earlier metricsText) metricsText {
+		if m.started == 0 || result.ExitCode == exitHeld { // a job file that cannot be read must not begin other series
+			labels = cmp.Or(earlier.labels(), labels)
+		}
+		if result.ExitCode != exitHeld {
+			return a.outcomeMetrics(command, result, labels, earlier)
+		}
+		if earlier.value(lastStart.name) == m.started { // the holder's start and outcome are those that count
+			earlier = earlier.withValue(lastStart, labels, m.startedBefore)
+		}
+		return earlier.withValue(lastHeld, labels, now())
+	})
+}
+
+func (a *App) outcomeMetrics(command *cobra.Command, result outcome, labels string, earlier metricsText) (text metricsText) {
+	job, run, ended := cmp.Or(a.report, &jobs.Report{}), &jobs.Report{}, now()
+	if a.finished && !job.AlreadyDone && job.Preview == nil && command.Name() != "verify" {
+		run = job
+	}
+	single := func(name, help string, value float64) {
+		text = text.withValue(gauge{name: name, help: help}, labels, value)
+	}
+	single("success", "1 if the last run ended with exit code 0.", oneIf(result.ExitCode == exitDone))
+	single("exit_code", "Exit code of the last run.", float64(result.ExitCode))
+	single("last_run_timestamp_seconds", "When the last run ended.", ended)
+	single("duration_seconds", "How long the last run took.", job.Seconds)
+	single("cells", "Cells that the job wrote.", float64(job.Cells))
+	single("file_bytes", "Size of the job's HFiles.", float64(job.Bytes))
+	text = text.with(gauge{"rows", "Input rows by what became of them.", "state"}, labels, rowsByState(job.Rows))
+	text = text.with(gauge{"stage_duration_seconds", "How long each stage of the last run took.", "stage"}, labels, job.Stages)
+	single("run_cells", "Cells of the work that the last run finished; 0 if it had nothing to do, or failed.", float64(run.Cells))
+	text = text.with(gauge{"run_rows", "Input rows of the work that the last run finished.", "state"}, labels, rowsByState(run.Rows))
+	if result.Code != "" {
+		text = text.with(gauge{"failure", "1 for the code that the last run failed with.", "code"}, labels, map[string]float64{string(result.Code): 1})
+	}
+	// A report that is lost makes this the second writing, and the first one's success must not stay.
+	if a.metrics.successBefore == nil {
+		a.metrics.successBefore = new(lastSuccessIn(earlier))
+	}
+	succeeded := result.Code == "" && job.Preview == nil
+	text = text.withValue(lastSuccess, labels, cmp.Or(oneIf(succeeded)*ended, *a.metrics.successBefore))
+	text = text.withValue(lastWrite, labels, cmp.Or(oneIf(run.Cells > 0)*ended, earlier.value(lastWrite.name)))
+	text = text.withValue(lastStart, labels, cmp.Or(earlier.value(lastStart.name), ended))
+	return text.withValue(lastHeld, labels, earlier.value(lastHeld.name))
+}
+
+func rowsByState(r jobs.Rows) map[string]float64 {
+	return map[string]float64{
+		"read": float64(r.Read), "written": float64(r.Written), "rejected": float64(r.Rejected), "superseded": float64(r.Superseded), "empty": float64(r.Empty),
+	}
+}
+
+func oneIf(condition bool) float64 {
+	if condition {
+		return 1
+	}
+	return 0
 }

@@ -2,12 +2,14 @@ package cli
 
 import (
 	"cmp"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"slices"
 
 	"github.com/spf13/cobra"
 
+	"github.com/hbulk/hbulk/internal/fault"
 	"github.com/hbulk/hbulk/internal/job/message"
 	"github.com/hbulk/hbulk/jobs"
 )
@@ -40,8 +42,14 @@ func (e usageError) Unwrap() error { return e.error }
 
 // outcome is how a command ended.
 type outcome struct {
-	ExitCode int    `json:"exit_code"`
-	Error    string `json:"error,omitempty"`
+	ExitCode int        `json:"exit_code"`
+	Error    string     `json:"error,omitempty"`
+	Code     fault.Code `json:"code,omitempty"`
+	Retry    *bool      `json:"retry,omitempty"`
+}
+
+func failure(exitCode int, code fault.Code, err error) outcome {
+	return outcome{exitCode, message.Of(err), code, new(code.Retry())}
 }
 
 // jobResult is the JSON of a job that came to its end.
@@ -50,7 +58,7 @@ type jobResult struct {
 	*jobs.Report
 }
 
-// jobFailure is the JSON of any other job. It has no counts, which a script could take for success.
+// jobFailure is the JSON of any other failure. It has no counts, which a script could take for success.
 type jobFailure struct {
 	outcome
 	Table    string   `json:"table,omitempty"`
@@ -65,7 +73,7 @@ func (a *App) Finish(report *jobs.Report, err error) error {
 	a.lock.Lock()
 	defer a.lock.Unlock()
 	a.report, a.complete = report, report != nil && (err == nil || errors.Is(err, jobs.ErrDiffers))
-	if err == nil && report.Rows.Rejected > 0 {
+	if a.finished = err == nil; err == nil && report.Rows.Rejected > 0 {
 		return errRejected
 	}
 	return err
@@ -77,26 +85,35 @@ func (a *App) end(command *cobra.Command, err error) int {
 	result := a.judge(err)
 	fail := func(cause error) {
 		if result.ExitCode == exitDone || result.ExitCode == exitRejected {
-			result.ExitCode, err = exitFailed, nil
+			result, err = failure(exitFailed, fault.OutputLost, cause), nil
+			if fault.Of(cause) == fault.DiskFull {
+				result.Code = fault.DiskFull
+			}
 		}
 		err = errors.Join(err, cause)
 		result.Error = message.Of(err)
 	}
-	metricsErr := a.writeMetrics(command, result.ExitCode)
+	metricsErr := a.writeMetrics(command, result)
 	if metricsErr != nil {
 		fail(metricsErr)
 	}
-	if printErr := a.printReport(command, result); printErr != nil {
+	if printErr := a.printReport(result); printErr != nil {
 		fail(fmt.Errorf("writing the report: %w", printErr))
 		if metricsErr == nil {
-			if metricsErr = a.writeMetrics(command, result.ExitCode); metricsErr != nil {
+			if metricsErr = a.writeMetrics(command, result); metricsErr != nil {
 				fail(metricsErr)
 			}
 		}
 	}
-	if result.Error != "" {
-		fmt.Fprintf(a.console.file, "%s: %s\n", command.Root().Name(), result.Error)
+	a.console.drain()
+	if result.Error == "" {
+		return result.ExitCode
 	}
+	if a.console.json != nil {
+		a.console.errorEvent(result)
+		return result.ExitCode
+	}
+	fmt.Fprintf(a.console.file, "%s: %s\n", command.Root().Name(), result.Error)
 	if result.ExitCode == exitUsage {
 		a.console.line(fmt.Sprintf("See '%s --help'.", command.CommandPath()))
 	}
@@ -106,27 +123,28 @@ func (a *App) end(command *cobra.Command, err error) int {
 // judge is the one place that turns an error into an exit code.
 func (a *App) judge(err error) outcome {
 	_, misuse := errors.AsType[usageError](err)
-	code := exitFailed
 	switch {
 	case err == nil:
 		return outcome{ExitCode: exitDone}
 	case errors.Is(err, errRejected):
 		return outcome{ExitCode: exitRejected}
 	case errors.Is(err, errInterrupted):
-		if code = exitInterrupted; a.report != nil && a.report.Dir != "" {
+		if a.report != nil && a.report.Dir != "" {
 			err = fmt.Errorf("%w the job in %s", err, a.report.Dir)
 		}
+		return failure(exitInterrupted, fault.Interrupted, err)
+	case errors.Is(err, fault.Internal):
 	case misuse || a.running == nil || errors.Is(err, jobs.ErrSpec):
-		code = exitUsage
+		return failure(exitUsage, fault.Usage, err)
 	case errors.Is(err, jobs.ErrDiffers):
-		code = exitDiffers
+		return failure(exitDiffers, fault.Differs, err)
 	case errors.Is(err, jobs.ErrHeld):
-		code = exitHeld
+		return failure(exitHeld, fault.Held, err)
 	}
-	return outcome{code, message.Of(err)}
+	return failure(exitFailed, fault.Of(err), err)
 }
 
-func (a *App) printReport(command *cobra.Command, result outcome) error {
+func (a *App) printReport(result outcome) error {
 	r := *cmp.Or(a.report, &jobs.Report{})
 	r.Warnings = slices.Concat(a.warnings, r.Warnings)
 	switch {
@@ -134,8 +152,12 @@ func (a *App) printReport(command *cobra.Command, result outcome) error {
 		return printJSON(a.stdout, jobResult{result, &r})
 	case a.complete:
 		return printText(a.stdout, a.report, a.describeReport)
-	case a.json && result.ExitCode != exitDone && isJob(command):
-		return printJSON(a.stdout, jobFailure{result, r.Table, r.Dir, r.Rejects, r.Snapshot, r.Warnings})
+	case a.shown != nil:
+		return unlessPipeClosed(printShown(a.stdout, a.shown, result))
+	case !a.json || result.Code == "":
+		return nil
+	case a.streams:
+		return unlessPipeClosed(json.NewEncoder(a.stdout).Encode(result))
 	}
-	return nil
+	return printJSON(a.stdout, jobFailure{result, r.Table, r.Dir, r.Rejects, r.Snapshot, r.Warnings})
 }

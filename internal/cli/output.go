@@ -1,6 +1,8 @@
 package cli
 
 import (
+	"bytes"
+	"cmp"
 	"encoding/json"
 	"errors"
 	"io"
@@ -45,10 +47,35 @@ func onlyPipeClosed(err error) bool {
 // Show prints the result of a verb that only prints, as JSON or as the text that describe writes.
 // Its reader need not read all of it.
 func Show[Result any](a *App, result Result, describe func(io.Writer, Result)) error {
-	if a.json {
-		return unlessPipeClosed(printJSON(a.stdout, result))
+	if !a.json {
+		return unlessPipeClosed(printText(a.stdout, result, describe))
 	}
-	return unlessPipeClosed(printText(a.stdout, result, describe))
+	var shown bytes.Buffer
+	if err := printJSON(&shown, result); err != nil {
+		return err
+	}
+	a.lock.Lock()
+	defer a.lock.Unlock()
+	a.shown = shown.Bytes()
+	return nil
+}
+
+// printShown prints what Show has kept. It stays one value if the verb has failed since: an object
+// gets the failure's fields, and a list goes into the failure as "result".
+func printShown(w io.Writer, shown []byte, o outcome) error {
+	if o.Code == "" {
+		_, err := w.Write(shown)
+		return err
+	}
+	var fields map[string]json.RawMessage
+	if json.Unmarshal(shown, &fields) != nil {
+		fields = map[string]json.RawMessage{"result": shown}
+	}
+	failure, err := json.Marshal(o)
+	if err == nil {
+		err = json.Unmarshal(failure, &fields)
+	}
+	return cmp.Or(err, printJSON(w, fields))
 }
 
 func printJSON[Result any](w io.Writer, result Result) error {

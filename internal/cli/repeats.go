@@ -31,7 +31,7 @@ func KeyedByField(flags *pflag.FlagSet, name string) {
 // Warn tells the user, on standard error and in a job's JSON, of something about the command line.
 func (a *App) Warn(format string, args ...any) {
 	warning := fmt.Sprintf(format, args...)
-	a.console.line("warning: " + warning)
+	a.console.warn(warning)
 	a.lock.Lock()
 	defer a.lock.Unlock()
 	a.warnings = append(a.warnings, warning)

@@ -4,13 +4,15 @@ import (
 	"errors"
 	"io"
 	"io/fs"
+
+	"github.com/hbulk/hbulk/internal/fault"
 )
 
 // Errors that file systems share.
 var (
 	// ErrWriteLost means that a file that was being written is lost, to a broken connection or a change
 	// of NameNode. Writing another one may well work.
-	ErrWriteLost = errors.New("HDFS broke off the write")
+	ErrWriteLost = fault.Unreachable.Errorf("HDFS broke off the write")
 	// ErrReplaced is for a file whose reader would go on with another file of its name.
 	ErrReplaced = errors.New("it has been replaced since it was opened")
 )

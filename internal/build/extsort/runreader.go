@@ -9,6 +9,7 @@ import (
 	"io"
 	"io/fs"
 
+	"github.com/hbulk/hbulk/internal/fault"
 	"github.com/hbulk/hbulk/internal/storage"
 )
 
@@ -22,6 +23,9 @@ type DamageError struct {
 }
 
 func (e *DamageError) Error() string { return fmt.Sprintf("sort run %s: %v", e.Path, e.Cause) }
+
+// Is gives the error its fault.Code.
+func (*DamageError) Is(code error) bool { return code == fault.DamagedJob }
 
 func (r FileRun) footprint() int64 { return max(r.LargestBlock, minReadSize) }
 

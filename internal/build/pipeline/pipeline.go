@@ -15,6 +15,7 @@ import (
 	"github.com/hbulk/hbulk/internal/build/digest"
 	"github.com/hbulk/hbulk/internal/build/extsort"
 	"github.com/hbulk/hbulk/internal/build/rows"
+	"github.com/hbulk/hbulk/internal/fault"
 	whole "github.com/hbulk/hbulk/internal/hfile"
 	"github.com/hbulk/hbulk/internal/job/jobdir"
 	"github.com/hbulk/hbulk/internal/job/progress"
@@ -37,6 +38,9 @@ type Job struct {
 
 // InputError is a fault of the input. Running the job again cannot get past it.
 type InputError struct{ error }
+
+// Is gives the error its fault.Code.
+func (InputError) Is(code error) bool { return code == fault.BadInput }
 
 // BadInput returns an InputError.
 func BadInput(format string, args ...any) error { return InputError{fmt.Errorf(format, args...)} }
@@ -154,7 +158,7 @@ func Each(ctx context.Context, workers, tasks int, work func(ctx context.Context
 	for worker := range min(workers, tasks) {
 		group.Go(func() error {
 			for task := int(next.Add(1)) - 1; task < tasks && running.Err() == nil; task = int(next.Add(1)) - 1 {
-				if err := work(running, worker, task); err != nil {
+				if err := fault.Catch(func() error { return work(running, worker, task) }); err != nil {
 					return err
 				}
 			}

@@ -16,8 +16,11 @@ import (
 	"github.com/jcmturner/gokrb5/v8/credentials"
 	"github.com/jcmturner/gokrb5/v8/iana/nametype"
 	"github.com/jcmturner/gokrb5/v8/keytab"
+	"github.com/jcmturner/gokrb5/v8/krberror"
 	"github.com/jcmturner/gokrb5/v8/messages"
 	"github.com/jcmturner/gokrb5/v8/types"
+
+	"github.com/hbulk/hbulk/internal/fault"
 )
 
 // grant is a ticket-granting ticket with its key.
@@ -52,11 +55,11 @@ func grantOf(reply messages.KDCRepFields) (_ *grant, err error) {
 func (l *Login) fromKeytab() (*grant, error) {
 	data, err := os.ReadFile(l.Keytab)
 	if err != nil {
-		return nil, fmt.Errorf("reading the keytab: %s", err.Error())
+		return nil, fault.Denied.Errorf("reading the keytab: %s", err.Error())
 	}
 	keys := keytab.New()
 	if keys.Unmarshal(data) != nil || len(keys.Entries) == 0 { // that error would show the keys
-		return nil, fmt.Errorf("%s is not a keytab, or is damaged", l.Keytab)
+		return nil, fault.Denied.Errorf("%s is not a keytab, or is damaged", l.Keytab)
 	}
 	host, _ := os.Hostname()
 	first := keys.Entries[0].Principal.String()
@@ -71,7 +74,7 @@ func (l *Login) fromKeytab() (*grant, error) {
 		}
 	}
 	if settings.LibDefaults.DefaultTktEnctypeIDs == nil {
-		return nil, fmt.Errorf("keytab %s has no AES key for %s@%s; its first entry is for %s", l.Keytab, name, realm, first)
+		return nil, fault.Denied.Errorf("keytab %s has no AES key for %s@%s; its first entry is for %s", l.Keytab, name, realm, first)
 	}
 	reply, err := askWithKeytab(name, realm, keys, &settings)
 	if missed := missedVersion.FindStringSubmatch(fmt.Sprint(err)); missed != nil {
@@ -83,7 +86,7 @@ func (l *Login) fromKeytab() (*grant, error) {
 		reply, err = askWithKeytab(name, realm, keys, &settings)
 	}
 	if err != nil {
-		return nil, fmt.Errorf("logging in to Kerberos as %s@%s with keytab %s: %s", name, realm, l.Keytab, explain(err))
+		return nil, codeOf(err).Errorf("logging in to Kerberos as %s@%s with keytab %s: %s", name, realm, l.Keytab, explain(err))
 	}
 	return grantOf(reply.KDCRepFields)
 }
@@ -149,7 +152,7 @@ func cacheFile(name string) (string, error) {
 		primary, _ := os.ReadFile(filepath.Join(rest, "primary")) // without it, the cache has its default name
 		return filepath.Join(rest, cmp.Or(strings.TrimSpace(string(primary)), "tkt")), nil
 	default:
-		return "", fmt.Errorf("kinit keeps its ticket in a cache of type %s, which cannot be read: export KRB5CCNAME=FILE:/tmp/krb5cc_%d and run kinit again, or give --keytab",
+		return "", fault.Denied.Errorf("kinit keeps its ticket in a cache of type %s, which cannot be read: export KRB5CCNAME=FILE:/tmp/krb5cc_%d and run kinit again, or give --keytab",
 			kind, os.Getuid())
 	}
 }
@@ -162,20 +165,20 @@ func readCache(name string) (_ *grant, err error) {
 	}
 	defer func() {
 		if recover() != nil { // the parser does not check lengths
-			err = fmt.Errorf("the Kerberos ticket cache %s is damaged: %s", path, advice)
+			err = fault.Denied.Errorf("the Kerberos ticket cache %s is damaged: %s", path, advice)
 		}
 	}()
 	cache, err := credentials.LoadCCache(path)
 	if err != nil {
-		return nil, fmt.Errorf("the cluster needs Kerberos, and there is no ticket (%s): %s", err.Error(), advice)
+		return nil, fault.Denied.Errorf("the cluster needs Kerberos, and there is no ticket (%s): %s", err.Error(), advice)
 	}
 	ticket, found := cache.GetEntry(granter(cache.DefaultPrincipal.Realm))
 	if !found {
-		return nil, fmt.Errorf("the Kerberos ticket cache %s has no ticket-granting ticket: %s", path, advice)
+		return nil, fault.Denied.Errorf("the Kerberos ticket cache %s has no ticket-granting ticket: %s", path, advice)
 	}
 	g := (*grant)(ticket)
 	if time.Now().After(g.EndTime) {
-		return nil, fmt.Errorf("the Kerberos ticket of %s in %s expired at %s: %s", g.principal(), path, g.EndTime.Format(time.RFC3339), advice)
+		return nil, fault.Denied.Errorf("the Kerberos ticket of %s in %s expired at %s: %s", g.principal(), path, g.EndTime.Format(time.RFC3339), advice)
 	}
 	return g, nil
 }
@@ -195,4 +198,12 @@ func explain(err error) string {
 		}
 	}
 	return err.Error()
+}
+
+// codeOf tells a KDC that does not answer from one that says no.
+func codeOf(err error) fault.Code {
+	if failure, ok := errors.AsType[krberror.Krberror](err); ok && failure.RootCause == krberror.NetworkingError {
+		return fault.Unreachable
+	}
+	return fault.Denied
 }

@@ -14,6 +14,7 @@ import (
 	"github.com/jcmturner/gokrb5/v8/client"
 	"github.com/jcmturner/gokrb5/v8/config"
 
+	"github.com/hbulk/hbulk/internal/fault"
 	"github.com/hbulk/hbulk/internal/hadoop/siteconf"
 )
 
@@ -63,7 +64,7 @@ func LogIn(site siteconf.Settings, getenv func(string) string) (*Login, error) {
 	}
 	_, l.hdfsRealm, _ = strings.Cut(site["dfs.namenode.kerberos.principal"], "@")
 	if err := l.configure(getenv); err != nil {
-		return nil, fmt.Errorf("the cluster needs Kerberos, whose settings cannot be read (see KRB5_CONFIG): %s", err.Error())
+		return nil, fault.Denied.Errorf("the cluster needs Kerberos, whose settings cannot be read (see KRB5_CONFIG): %s", err.Error())
 	}
 	if err := l.refresh(); err != nil {
 		return nil, err
@@ -132,7 +133,7 @@ func (l *Login) Client() (*client.Client, error) {
 	l.lock.Lock()
 	defer l.lock.Unlock()
 	if end := l.ticket.EndTime; time.Now().After(end) {
-		return nil, errors.Join(fmt.Errorf("the Kerberos ticket of %s expired at %s; a long job needs --keytab, or a kinit from time to time",
+		return nil, errors.Join(fault.Denied.Errorf("the Kerberos ticket of %s expired at %s; a long job needs --keytab, or a kinit from time to time",
 			l.Principal, end.Format(time.RFC3339)), l.trouble)
 	}
 	return l.client, nil

@@ -11,10 +11,12 @@ import (
 	"net/http"
 	"slices"
 	"strings"
+
+	"github.com/hbulk/hbulk/internal/fault"
 )
 
 // ErrNoAnswer is for a connection that failed, broke or stayed silent.
-var ErrNoAnswer = errors.New("no answer")
+var ErrNoAnswer = fault.Unreachable.Errorf("no answer")
 
 // NoAnswer keeps only the text of its cause, which might pass for the end of a file.
 func NoAnswer(ctx context.Context, server string, cause error) error {
@@ -68,7 +70,10 @@ func (r *Refusal) Error() string {
 // Is lets a missing file and a missing right be known. A bare 404 is neither: it may come from any server.
 func (r *Refusal) Is(target error) bool {
 	return (target == fs.ErrNotExist && r.Exception == "FileNotFoundException") ||
-		(target == fs.ErrPermission && r.Exception == "AccessControlException")
+		(target == fs.ErrPermission && r.Exception == "AccessControlException") ||
+		(target == fault.Denied && (r.Status == http.StatusUnauthorized || r.Names("AuthorizationException", "InvalidToken"))) ||
+		(target == fault.DiskFull && strings.HasSuffix(r.Exception, "QuotaExceededException")) ||
+		(target == fault.Unreachable && MayPass(r))
 }
 
 // Names reports whether the exception is one of these. A server that fails while it identifies the

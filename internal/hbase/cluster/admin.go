@@ -8,6 +8,7 @@ import (
 
 	"google.golang.org/protobuf/proto"
 
+	"github.com/hbulk/hbulk/internal/fault"
 	"github.com/hbulk/hbulk/internal/hbase"
 	"github.com/hbulk/hbulk/internal/hbase/pb"
 )
@@ -88,7 +89,7 @@ func (c *Client) poll(ctx context.Context, what string, done func() (bool, error
 			return err
 		}
 		if time.Now().After(deadline) {
-			return fmt.Errorf("%s has not finished in %s (see --operation-timeout)", what, c.settings.operationTimeout)
+			return fault.Unreachable.Errorf("%s has not finished in %s (see --operation-timeout)", what, c.settings.operationTimeout)
 		}
 		select {
 		case <-time.After(pause):

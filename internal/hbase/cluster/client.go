@@ -8,6 +8,7 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/hbulk/hbulk/internal/fault"
 	"github.com/hbulk/hbulk/internal/hadoop"
 	"github.com/hbulk/hbulk/internal/hadoop/siteconf"
 	"github.com/hbulk/hbulk/internal/hbase"
@@ -117,7 +118,7 @@ func (c *Client) send(ctx context.Context, to Endpoint, call *Call) error {
 // withAdvice says what to do about a server that wants a login.
 func (s *settings) withAdvice(err error) error {
 	if err != nil && s.login == nil && strings.Contains(err.Error(), "Authentication is required") {
-		return fmt.Errorf("it needs Kerberos: set HBASE_CONF_DIR to the folder of the cluster's own hbase-site.xml: %w", err)
+		return fault.Denied.Errorf("it needs Kerberos: set HBASE_CONF_DIR to the folder of the cluster's own hbase-site.xml: %w", err)
 	}
 	return err
 }

@@ -5,12 +5,14 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"github.com/hbulk/hbulk/internal/fault"
 )
 
 // Errors that no retry can heal.
 var (
-	ErrNoTable       = errors.New("does not exist")
-	ErrTableDisabled = errors.New("is disabled")
+	ErrNoTable       = fault.MissingTable.Errorf("does not exist")
+	ErrTableDisabled = fault.Unreachable.Errorf("is disabled")
 )
 
 // The classes of exceptions whose meaning is known.

@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/hbulk/hbulk/internal/fault"
 	"github.com/hbulk/hbulk/internal/hadoop"
 	"github.com/hbulk/hbulk/internal/hadoop/kerberos"
 )
@@ -19,7 +20,7 @@ const wrappedSize = 60 << 10
 
 const fallbackAllowed = "hbase.ipc.client.fallback-to-simple-auth-allowed"
 
-var errPlainServer = errors.New("the server does not use Kerberos, though hbase-site.xml says so: use its own site files " +
+var errPlainServer = fault.Denied.Errorf("the server does not use Kerberos, though hbase-site.xml says so: use its own site files " +
 	"(--source-conf, for the source of a copy), or set " + fallbackAllowed)
 
 // useKerberos logs in, if the cluster's configuration asks for that.

@@ -11,6 +11,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/hbulk/hbulk/internal/fault"
 	"github.com/hbulk/hbulk/internal/hadoop/keystore"
 	"github.com/hbulk/hbulk/internal/hadoop/siteconf"
 )
@@ -155,7 +156,7 @@ func (t *tlsClient) refusal(alert error) error {
 	if t.identity.Leaf == nil {
 		advice = "it may need a client certificate, which %s.location names"
 	}
-	return fmt.Errorf("the server refuses the TLS connection (%s): %s", alert.Error(), fmt.Sprintf(advice, t.keys.keyStore))
+	return fault.Denied.Errorf("the server refuses the TLS connection (%s): %s", alert.Error(), fmt.Sprintf(advice, t.keys.keyStore))
 }
 
 func (t *tlsClient) verify(ctx context.Context, chain []*x509.Certificate, host, ip string) error {
@@ -164,7 +165,7 @@ func (t *tlsClient) verify(ctx context.Context, chain []*x509.Certificate, host,
 		options.Intermediates.AddCert(c)
 	}
 	if _, err := chain[0].Verify(options); err != nil {
-		return fmt.Errorf("the server's TLS certificate is not trusted (see %s.location): %w", t.keys.trustStore, err)
+		return fault.Denied.Errorf("the server's TLS certificate is not trusted (see %s.location): %w", t.keys.trustStore, err)
 	}
 	if !t.checkName {
 		return nil
@@ -183,5 +184,5 @@ func (t *tlsClient) verify(ctx context.Context, chain []*x509.Certificate, host,
 			return nil
 		}
 	}
-	return fmt.Errorf("the server's TLS certificate is for another host (see %s): %w", t.keys.checkName, named.VerifyHostname(host))
+	return fault.Denied.Errorf("the server's TLS certificate is for another host (see %s): %w", t.keys.checkName, named.VerifyHostname(host))
 }

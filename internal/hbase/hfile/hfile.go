@@ -17,12 +17,13 @@
 package hfile
 
 import (
-	"errors"
 	"fmt"
+
+	"github.com/hbulk/hbulk/internal/fault"
 )
 
 // ErrCorrupt is wrapped by every error that means that a file's bytes are not a valid HFile.
-var ErrCorrupt = errors.New("corrupt HFile")
+var ErrCorrupt = fault.BadInput.Errorf("corrupt HFile")
 
 // ErrNotHFile marks a file that does not end in a trailer. It may be a truncated HFile.
 var ErrNotHFile = fmt.Errorf("%w: it has no trailer, so it is cut short or is another kind of file", ErrCorrupt)

@@ -7,6 +7,7 @@ import (
 	"io/fs"
 	"strings"
 
+	"github.com/hbulk/hbulk/internal/fault"
 	"github.com/hbulk/hbulk/internal/hbase/cluster"
 	"github.com/hbulk/hbulk/internal/job/jobdir"
 	"github.com/hbulk/hbulk/internal/storage"
@@ -49,7 +50,7 @@ func Unstage(files *storage.Mounts, dir *jobdir.Dir, ownFiles bool) error {
 		}
 		open, err := jobdir.Read[intent](dir, name)
 		if errors.Is(err, jobdir.ErrDamaged) {
-			damage = fmt.Errorf("record %s is damaged", name)
+			damage = fault.DamagedJob.Errorf("record %s is damaged", name)
 		} else if err != nil {
 			return err
 		}

@@ -3,11 +3,11 @@ package loader
 import (
 	"bytes"
 	"context"
-	"fmt"
 	"slices"
 
 	"github.com/hbulk/hbulk/cell"
 	"github.com/hbulk/hbulk/internal/build/pipeline"
+	"github.com/hbulk/hbulk/internal/fault"
 	"github.com/hbulk/hbulk/internal/hbase"
 	"github.com/hbulk/hbulk/internal/hbase/hfile"
 	"github.com/hbulk/hbulk/internal/job/jobdir"
@@ -21,7 +21,7 @@ func DescribeTree(ctx context.Context, root storage.Path, found []storage.Found)
 	err := pipeline.Each(ctx, 8, len(found), func(_ context.Context, _, i int) (err error) {
 		path := found[i].Path
 		if path.Dir().Dir().String() != root.String() {
-			return fmt.Errorf("%s is not where a file to load belongs, which is %s/<family>/<file>", path, root)
+			return fault.BadInput.Errorf("%s is not where a file to load belongs, which is %s/<family>/<file>", path, root)
 		}
 		return hfile.With(path, func(reader *hfile.Reader) error {
 			described[i], err = describe(path, reader)
@@ -48,7 +48,7 @@ func describe(path storage.Path, reader *hfile.Reader) (jobdir.HFile, error) {
 	}
 	first, last := reader.Edges()
 	if string(last.Family) != family {
-		return f, fmt.Errorf("its cells are of family %s, and its folder says %s", cell.Escape(last.Family), family)
+		return f, fault.BadInput.Errorf("its cells are of family %s, and its folder says %s", cell.Escape(last.Family), family)
 	}
 	f.First, f.Last = hfile.AppendKey(nil, &first), hfile.AppendKey(nil, &last)
 	f.Size, f.Cells = reader.Size(), reader.Trailer.Cells

@@ -8,6 +8,7 @@ import (
 	"strconv"
 
 	"github.com/hbulk/hbulk/cell"
+	"github.com/hbulk/hbulk/internal/fault"
 	"github.com/hbulk/hbulk/internal/hbase"
 	"github.com/hbulk/hbulk/internal/hbase/cluster"
 	"github.com/hbulk/hbulk/partition"
@@ -30,7 +31,7 @@ type Salting struct {
 func RecordedSalting(table hbase.Schema) (s Salting, recorded bool, err error) {
 	text, recorded := table.Attributes[saltAttribute]
 	if s.Salt, err = partition.ParseSalt(text); err != nil {
-		return s, recorded, fmt.Errorf("attribute %s of table %s: %w", saltAttribute, table.Name, err)
+		return s, recorded, fault.Refused.Errorf("attribute %s of table %s: %w", saltAttribute, table.Name, err)
 	}
 	s.On = table.Attributes[saltOnAttribute]
 	return s, recorded, nil
@@ -75,7 +76,7 @@ func CheckSalting(ctx context.Context, client *cluster.Client, table hbase.Schem
 		return "", err
 	}
 	if recorded {
-		return "", fmt.Errorf("table %s was created with %s, and this job has %s: its readers would not find the rows", table.Name, own, s)
+		return "", fault.Refused.Errorf("table %s was created with %s, and this job has %s: its readers would not find the rows", table.Name, own, s)
 	}
 	rows, regions, err := someRows(ctx, client, table.Name)
 	if err != nil {

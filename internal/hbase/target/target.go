@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/hbulk/hbulk/hfilewriter"
+	"github.com/hbulk/hbulk/internal/fault"
 	"github.com/hbulk/hbulk/internal/hadoop/siteconf"
 	"github.com/hbulk/hbulk/internal/hbase"
 	"github.com/hbulk/hbulk/internal/hbase/codec"
@@ -30,13 +31,13 @@ func FileOptions(family hbase.Family, chosen hfilewriter.Options) (hfilewriter.O
 		own.Bloom += ":" + family.Setting(prefixLengthKey)
 	}
 	if _, err := codec.Parse(own.Compression); err != nil && chosen.Compression == "" {
-		return chosen, fmt.Errorf("family %s has COMPRESSION %s, which cannot be written: give --compression gz, "+
+		return chosen, fault.Refused.Errorf("family %s has COMPRESSION %s, which cannot be written: give --compression gz, "+
 			"which every server reads, and the next compaction converts the files", family.Name, own.Compression)
 	}
 	chosen.Compression, chosen.Encoding = cmp.Or(chosen.Compression, own.Compression), cmp.Or(chosen.Encoding, own.Encoding)
 	chosen.Bloom, chosen.BlockSize = cmp.Or(chosen.Bloom, own.Bloom), cmp.Or(chosen.BlockSize, own.BlockSize)
 	if err := chosen.Check(); err != nil {
-		return chosen, fmt.Errorf("family %s: %w (see --encoding, --bloom and --block-size)", family.Name, err)
+		return chosen, fault.Refused.Errorf("family %s: %w (see --encoding, --bloom and --block-size)", family.Name, err)
 	}
 	return chosen, nil
 }
@@ -44,7 +45,7 @@ func FileOptions(family hbase.Family, chosen hfilewriter.Options) (hfilewriter.O
 // CheckNotEncrypted fails for a family that must not get plain files.
 func CheckNotEncrypted(family hbase.Family) error {
 	if cipher := family.Setting("ENCRYPTION"); cipher != "" {
-		return fmt.Errorf("family %s has ENCRYPTION %s, and loaded files would lie unencrypted until a compaction: use --via put", family.Name, cipher)
+		return fault.Refused.Errorf("family %s has ENCRYPTION %s, and loaded files would lie unencrypted until a compaction: use --via put", family.Name, cipher)
 	}
 	return nil
 }
@@ -53,7 +54,7 @@ func CheckNotEncrypted(family hbase.Family) error {
 // and their cells would lose every tie.
 func CheckWritable(table hbase.Schema) error {
 	if table.ReadOnly() {
-		return fmt.Errorf("table %s is READONLY: if it is meant to change, run alter '%[1]s', READONLY => 'false' in the HBase shell", table.Name)
+		return fault.Refused.Errorf("table %s is READONLY: if it is meant to change, run alter '%[1]s', READONLY => 'false' in the HBase shell", table.Name)
 	}
 	return nil
 }
@@ -87,7 +88,7 @@ func NewFamily(base hbase.Family, chosen hfilewriter.Options, versions int) hbas
 func CheckFamilies(table hbase.Schema, families []string) error {
 	for _, name := range families {
 		if _, ok := table.Family(name); !ok {
-			return fmt.Errorf("table %s has no family %q, only %s: choose one of those, or add it to the table",
+			return fault.Refused.Errorf("table %s has no family %q, only %s: choose one of those, or add it to the table",
 				table.Name, name, strings.Join(table.FamilyNames(), ", "))
 		}
 	}
@@ -108,7 +109,7 @@ func KeepsLess(table hbase.Schema, source hbase.Family) string {
 func CheckNotPhoenix(table hbase.Schema) error {
 	for key, value := range table.Attributes {
 		if isCoprocessor(key) && strings.Contains(value, "org.apache.phoenix.") {
-			return fmt.Errorf("table %s is managed by Phoenix, whose indexes would go stale: "+
+			return fault.Refused.Errorf("table %s is managed by Phoenix, whose indexes would go stale: "+
 				"use Phoenix's own loader, or give --allow-phoenix and rebuild the indexes", table.Name)
 		}
 	}

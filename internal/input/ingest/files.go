@@ -17,6 +17,7 @@ import (
 	"time"
 
 	"github.com/hbulk/hbulk/internal/build/pipeline"
+	"github.com/hbulk/hbulk/internal/fault"
 	"github.com/hbulk/hbulk/internal/job/progress"
 	"github.com/hbulk/hbulk/internal/storage"
 )
@@ -119,7 +120,7 @@ func (in *Inputs) add(ctx context.Context, name string, finder *finder) error {
 	excludedBefore := finder.excluded
 	files, err := finder.files(pattern)
 	if err == nil && len(files) == 0 && finder.excluded == excludedBefore && !finder.MayBeEmpty {
-		err = fmt.Errorf("%s holds no files (names that start with _ or . are passed over, and so are those such as *.tmp without --all-files)", name)
+		err = fault.NotFound.Errorf("%s holds no files (names that start with _ or . are passed over, and so are those such as *.tmp without --all-files)", name)
 	}
 	for _, f := range files {
 		file := File{URL: f.Path.String(), Size: f.Info.Size, Modified: f.Info.Modified.UTC(), PathFields: pathFields(f.Path, pattern)}

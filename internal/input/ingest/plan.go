@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"github.com/hbulk/hbulk/internal/build/pipeline"
+	"github.com/hbulk/hbulk/internal/fault"
 	"github.com/hbulk/hbulk/internal/input/mapping"
 	"github.com/hbulk/hbulk/sources"
 )
@@ -90,7 +91,7 @@ func (in *Inputs) describe(f *File, options sources.Options, needs Needs, memory
 	defer data.Close()
 	layout, err := sources.Describe(sources.File{Name: f.URL, Data: data, Size: f.Size, Memory: memory.reader}, options, expected)
 	if err != nil {
-		return layout, fmt.Errorf("%s: %w", f.URL, err)
+		return layout, fault.BadInput.Errorf("%s: %w", f.URL, err)
 	}
 	names := fieldNames(layout.Fields)
 	f.PathFields = slices.DeleteFunc(f.PathFields, func(field PathField) bool { return hasName(names, field.Name) })
@@ -100,7 +101,7 @@ func (in *Inputs) describe(f *File, options sources.Options, needs Needs, memory
 			if len(layout.Dialect.Separator) > 0 && len(options.Fields) == 0 {
 				hint = " (if that is not its header, see --fields, --skip-lines and --separator)"
 			}
-			return layout, fmt.Errorf("%s has no field %q for the row key, only %s%s", f.URL, name, mapping.ListFields(names), hint)
+			return layout, fault.BadInput.Errorf("%s has no field %q for the row key, only %s%s", f.URL, name, mapping.ListFields(names), hint)
 		}
 	}
 	for _, name := range needs.Named { // such a field may turn up in any later record

@@ -8,6 +8,7 @@ import (
 	"regexp"
 	"slices"
 
+	"github.com/hbulk/hbulk/internal/fault"
 	"github.com/hbulk/hbulk/internal/storage"
 )
 
@@ -81,7 +82,7 @@ func (t tableFinder) refuseUpwards(folder storage.Path) error {
 			return fmt.Errorf("checking whether %s is part of a table format (--all-files skips this): %w", folder, err)
 		}
 		if format != "" {
-			return fmt.Errorf("%s is part of %s table, as %s shows. Its files may hold rows that were deleted or never committed: "+
+			return fault.Refused.Errorf("%s is part of %s table, as %s shows. Its files may hold rows that were deleted or never committed: "+
 				"export the table with its own engine and load that, or give --all-files to read them all the same", folder, format, mark)
 		}
 		t.cleared[at.String()] = true

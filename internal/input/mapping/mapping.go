@@ -9,6 +9,7 @@ import (
 
 	"github.com/hbulk/hbulk/cell"
 	"github.com/hbulk/hbulk/internal/build/rows"
+	"github.com/hbulk/hbulk/internal/fault"
 	"github.com/hbulk/hbulk/sources"
 )
 
@@ -42,7 +43,7 @@ func (r *Rules) Fit(inputs Inputs, tableFamilies []string, timestamp int64) (*Ma
 	}
 	for _, use := range r.named {
 		if _, ok := spelling[sources.NameKey(use[0])]; !ok && len(inputs.Fields) > 0 {
-			return nil, fmt.Errorf("%s names field %q, and the input has only %s", use[1], use[0], ListFields(inputs.Fields))
+			return nil, fault.BadInput.Errorf("%s names field %q, and the input has only %s", use[1], use[0], ListFields(inputs.Fields))
 		}
 	}
 	placements := slices.Clone(r.placements)
@@ -60,7 +61,7 @@ func (r *Rules) Fit(inputs Inputs, tableFamilies []string, timestamp int64) (*Ma
 			qualifiers[family] = nil
 		}
 	} else if len(placements) == 0 && len(inputs.Fields) > 0 && !inputs.OpenEnded {
-		return nil, fmt.Errorf("no field is left to store, and HBase has no rows without cells: add one, as in --column %s=%s",
+		return nil, fault.BadInput.Errorf("no field is left to store, and HBase has no rows without cells: add one, as in --column %s=%s",
 			r.Required()[0], r.Family)
 	}
 	if len(r.deletes) > 0 && len(placements) == 0 && len(tableFamilies) > 0 && !slices.Contains(tableFamilies, r.Family) {
@@ -106,7 +107,7 @@ func (m *Mapping) order(placements []placement, spelling map[string]string, qual
 	for i := range m.columns {
 		c := &m.columns[i]
 		if i > 0 && compare(m.columns[i-1], *c) == 0 {
-			return fmt.Errorf("fields %q and %q both go to column %s:%s: move one with --column, or --drop it",
+			return fault.BadInput.Errorf("fields %q and %q both go to column %s:%s: move one with --column, or --drop it",
 				m.columns[i-1].field, c.field, c.family, cell.Escape(c.fixedQualifier()))
 		}
 		c.known, qualifiers[c.family] = i, append(qualifiers[c.family], c.fixedQualifier())

@@ -9,6 +9,7 @@ import (
 
 	"github.com/hbulk/hbulk/cell"
 	"github.com/hbulk/hbulk/internal/build/pipeline"
+	"github.com/hbulk/hbulk/internal/fault"
 	"github.com/hbulk/hbulk/internal/hbase"
 	"github.com/hbulk/hbulk/internal/hbase/cluster"
 	"github.com/hbulk/hbulk/internal/job"
@@ -18,7 +19,7 @@ import (
 // checkCompacts fails if the servers would decline the compactions that the attempt is to ask for.
 func (t *Table) checkCompacts(table hbase.Schema) error {
 	if t.attempt.CompactAfter && strings.EqualFold(table.Setting("COMPACTION_ENABLED"), "false") {
-		return fmt.Errorf("table %s has COMPACTION_ENABLED=false, so its servers would decline --compact-after: change that, or leave the flag out", t.Name)
+		return fault.Refused.Errorf("table %s has COMPACTION_ENABLED=false, so its servers would decline --compact-after: change that, or leave the flag out", t.Name)
 	}
 	return nil
 }

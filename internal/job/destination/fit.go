@@ -10,6 +10,7 @@ import (
 	"sync"
 
 	"github.com/hbulk/hbulk/hfilewriter"
+	"github.com/hbulk/hbulk/internal/fault"
 	"github.com/hbulk/hbulk/internal/hbase"
 	"github.com/hbulk/hbulk/internal/hbase/codec"
 	"github.com/hbulk/hbulk/internal/hbase/target"
@@ -149,7 +150,7 @@ func (t *Table) readSplits(url string) (partition.Splits, error) {
 		return nil, err
 	}
 	if info, err := path.Stat(); err == nil && info.Size > 64<<20 {
-		return nil, fmt.Errorf("%s is over 64 MiB, which is too large for a file of split points", path)
+		return nil, fault.BadInput.Errorf("%s is over 64 MiB, which is too large for a file of split points", path)
 	}
 	text, err := path.ReadAll()
 	if err != nil {
@@ -157,7 +158,7 @@ func (t *Table) readSplits(url string) (partition.Splits, error) {
 	}
 	splits, err := partition.ParseSplits(string(text))
 	if err != nil {
-		return nil, fmt.Errorf("%s: %w", path, err)
+		return nil, fault.BadInput.Errorf("%s: %w", path, err)
 	}
 	return splits, nil
 }

@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"github.com/hbulk/hbulk/internal/build/pipeline"
+	"github.com/hbulk/hbulk/internal/fault"
 	"github.com/hbulk/hbulk/internal/hbase/cluster"
 	"github.com/hbulk/hbulk/internal/hbase/loader"
 	"github.com/hbulk/hbulk/internal/hbase/verify"
@@ -24,7 +25,7 @@ func (t *Table) Revisit(ctx context.Context, w *work.Work, receipt *job.Receipt)
 	}
 	output, err := Delivered(w)
 	if output == nil {
-		return nil, nil, cmp.Or(err, fmt.Errorf("the job in %s has lost records: remove it with the clean command", w.Dir.Path))
+		return nil, nil, cmp.Or(err, fault.DamagedJob.Errorf("the job in %s has lost records: remove it with the clean command", w.Dir.Path))
 	}
 	if truncated, err := t.truncatedSince(ctx, receipt); err != nil {
 		return output, nil, err
@@ -43,7 +44,7 @@ func (t *Table) lookAgain(ctx context.Context, w *work.Work, output *job.Output,
 	case full && readable:
 		return t.VerifyAll(ctx, w)
 	case full && (last == nil || last.Check != "full"):
-		return nil, errors.New("--verify full cannot be done any more, since the job's own snapshot or moved files are gone")
+		return nil, fault.Refused.Errorf("--verify full cannot be done any more, since the job's own snapshot or moved files are gone")
 	}
 	if found, err := t.findSomeCell(ctx, w, slices.Concat(output.Files, output.Edges), readable); err != nil {
 		return CheckOf("edges", found), err

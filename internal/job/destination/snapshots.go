@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/hbulk/hbulk/internal/fault"
 	"github.com/hbulk/hbulk/internal/hbase"
 	"github.com/hbulk/hbulk/internal/hbase/cluster"
 	"github.com/hbulk/hbulk/internal/job"
@@ -34,7 +35,7 @@ func (t *Table) SnapshotBefore(ctx context.Context, dir *jobdir.Dir, name string
 		case err != nil:
 			return "", err
 		case exists:
-			return "", fmt.Errorf("a snapshot named %s exists already, and would be no way back: choose another --snapshot-before", name)
+			return "", fault.Refused.Errorf("a snapshot named %s exists already, and would be no way back: choose another --snapshot-before", name)
 		case t.Begun(dir):
 			t.attempt.Warn("snapshot %s is taken after part of the job has been loaded", name)
 		}

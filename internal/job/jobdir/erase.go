@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/hbulk/hbulk/internal/fault"
 	"github.com/hbulk/hbulk/internal/storage"
 )
 
@@ -120,12 +121,12 @@ func (d *Dir) CheckUnused() error {
 	if traces, err := d.Traces(); err != nil {
 		return err
 	} else if traces == WholeJob {
-		return fmt.Errorf("the job in %s has lost its plan: remove it with the clean command, and start again", d.Path)
+		return fault.DamagedJob.Errorf("the job in %s has lost its plan: remove it with the clean command, and start again", d.Path)
 	}
 	for _, folder := range []storage.Path{d.HFilesPath(), d.Path.Join(Runs), d.Path.Join(Rejects), d.Path.Join(recordsFolder)} {
 		entries, err := folder.List()
 		if slices.ContainsFunc(entries, func(entry storage.Info) bool { return entry.Name != Tucked && !isDraft(entry) }) {
-			return fmt.Errorf("%s has content that no job wrote: choose another --dir or output folder", folder)
+			return fault.Refused.Errorf("%s has content that no job wrote: choose another --dir or output folder", folder)
 		}
 		if err != nil && !errors.Is(err, fs.ErrNotExist) {
 			return err

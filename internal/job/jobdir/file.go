@@ -3,6 +3,7 @@ package jobdir
 import (
 	"fmt"
 
+	"github.com/hbulk/hbulk/internal/fault"
 	"github.com/hbulk/hbulk/internal/storage"
 )
 
@@ -22,6 +23,9 @@ type FileError struct {
 }
 
 func (e *FileError) Error() string { return fmt.Sprintf("%s %s", e.File.Path, e.Cause) }
+
+// Is gives the error its fault.Code.
+func (*FileError) Is(code error) bool { return code == fault.DamagedJob }
 
 // Place returns the job's own files with their paths.
 func (d *Dir) Place(files []HFile) []File {

@@ -7,6 +7,8 @@ import (
 	"fmt"
 	"hash/crc32"
 	"io/fs"
+
+	"github.com/hbulk/hbulk/internal/fault"
 )
 
 // Version is that of the format of new job directories. Raise it when an older release would misread
@@ -14,7 +16,7 @@ import (
 const Version = 2
 
 // ErrDamaged is wrapped by the error for a record that is not as it was written.
-var ErrDamaged = errors.New("is damaged")
+var ErrDamaged = fault.DamagedJob.Errorf("is damaged")
 
 // A record is a JSON object whose first member is the CRC-32C of all the bytes that follow that member.
 const (
@@ -87,7 +89,7 @@ func (d *Dir) noteVersion(plan []byte) error {
 		return nil //nolint:nilerr // the caller has met the same error
 	}
 	if d.unsealed.Store(head.Version == 1); head.Version > Version {
-		return versionError{fmt.Errorf("%s has job format %d, and this release reads up to format %d: use the release that wrote it",
+		return versionError{fault.Refused.Errorf("%s has job format %d, and this release reads up to format %d: use the release that wrote it",
 			d.Path, head.Version, Version)}
 	}
 	return nil

@@ -6,12 +6,13 @@ import (
 	"errors"
 	"fmt"
 
+	"github.com/hbulk/hbulk/internal/fault"
 	"github.com/hbulk/hbulk/internal/job"
 	"github.com/hbulk/hbulk/internal/job/jobdir"
 )
 
 // ErrNoJob is wrapped by the error for a folder that holds no job.
-var ErrNoJob = errors.New("is not a job directory: it has no plan.json")
+var ErrNoJob = fault.NotFound.Errorf("is not a job directory: it has no plan.json")
 
 // Clean removes a job in any state. It needs neither its kind nor a sound record, nor room on the disk.
 func Clean(ctx context.Context, a *job.Attempt, t Target, dir *jobdir.Dir) error {

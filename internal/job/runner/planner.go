@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 
+	"github.com/hbulk/hbulk/internal/fault"
 	"github.com/hbulk/hbulk/internal/job"
 	"github.com/hbulk/hbulk/internal/job/jobdir"
 	"github.com/hbulk/hbulk/internal/job/message"
@@ -195,7 +196,7 @@ func (p *planner) storedPlan(ctx context.Context) (*job.Plan, error) {
 		}
 	}
 	if len(changes) > 0 {
-		return nil, message.List(fmt.Errorf("%s holds another job; choose another --dir, or remove that job with the clean command. What changed",
+		return nil, message.List(fault.Refused.Errorf("%s holds another job; choose another --dir, or remove that job with the clean command. What changed",
 			p.dir.Path), changes)
 	}
 	if replace {
@@ -236,7 +237,7 @@ func (p *planner) checkSpace(size int64) error {
 	case err != nil || free < 0:
 		return err
 	case free < size/4:
-		return fmt.Errorf("%s has %s free, too little for an input of %s: choose another --dir", at, progress.Size(free), progress.Size(size))
+		return fault.DiskFull.Errorf("%s has %s free, too little for an input of %s: choose another --dir", at, progress.Size(free), progress.Size(size))
 	case free < 3*size:
 		p.Attempt.Warn("%s has %s free, and sorted runs and HFiles for an input of %s may need more", at, progress.Size(free), progress.Size(size))
 	}

@@ -11,6 +11,7 @@ import (
 	"github.com/hbulk/hbulk/cell"
 	"github.com/hbulk/hbulk/internal/build/extsort"
 	"github.com/hbulk/hbulk/internal/build/pipeline"
+	"github.com/hbulk/hbulk/internal/fault"
 	"github.com/hbulk/hbulk/internal/job"
 	"github.com/hbulk/hbulk/internal/job/engine"
 	"github.com/hbulk/hbulk/internal/job/jobdir"
@@ -252,7 +253,7 @@ func (j Job) goBack(ctx context.Context, w *work.Work, cause error, redos int) (
 
 func (j Job) startAgain(ctx context.Context, w *work.Work, again *job.StartAgain) (anew bool, err error) {
 	if again.UnlessBegun && (w.Facts.Built != nil || j.Target.Begun(w.Dir)) {
-		return false, fmt.Errorf("%w, and part of the job may be in the table: remove the job with the clean command, and start again", again)
+		return false, fault.DamagedJob.Errorf("%w, and part of the job may be in the table: remove the job with the clean command, and start again", again)
 	}
 	if w.Close(); w.Facts.Built == nil {
 		j.Attempt.Warn("%v, so the job starts again", again)

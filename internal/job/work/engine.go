@@ -11,6 +11,7 @@ import (
 
 	"github.com/hbulk/hbulk/internal/build/extsort"
 	"github.com/hbulk/hbulk/internal/build/pipeline"
+	"github.com/hbulk/hbulk/internal/fault"
 	"github.com/hbulk/hbulk/internal/job"
 	"github.com/hbulk/hbulk/internal/job/engine"
 	"github.com/hbulk/hbulk/internal/job/jobdir"
@@ -107,14 +108,15 @@ const failurePrefix = "failure-"
 
 // failure is the record of why a task failed in another process, whose messages are hard to get at.
 type failure struct {
-	Message    string `json:"message"`
-	BadInput   bool   `json:"bad_input,omitempty"`
-	DamagedRun string `json:"damaged_run,omitempty"`
-	WriteLost  bool   `json:"write_lost,omitempty"`
+	Message    string     `json:"message"`
+	BadInput   bool       `json:"bad_input,omitempty"`
+	DamagedRun string     `json:"damaged_run,omitempty"`
+	WriteLost  bool       `json:"write_lost,omitempty"`
+	Code       fault.Code `json:"code,omitempty"`
 }
 
 func failureOf(err error) *failure {
-	f := &failure{Message: err.Error(), WriteLost: errors.Is(err, storage.ErrWriteLost)}
+	f := &failure{Message: err.Error(), WriteLost: errors.Is(err, storage.ErrWriteLost), Code: fault.Of(err)}
 	_, f.BadInput = errors.AsType[pipeline.InputError](err)
 	if damage, ok := errors.AsType[*extsort.DamageError](err); ok {
 		f.Message, f.DamagedRun = damage.Cause.Error(), damage.Path.Base()
@@ -144,7 +146,7 @@ func (w *Work) whyUnfinished(stage string, left []int, engineErr error) error {
 		case f.WriteLost:
 			return fmt.Errorf("task %s: %w", name, lostElsewhere(f.Message))
 		default:
-			return errors.Join(fmt.Errorf("task %s: %s", name, f.Message), engineErr)
+			return errors.Join(f.Code.Errorf("task %s: %s", name, f.Message), engineErr)
 		}
 	}
 	return errors.Join(fmt.Errorf("the engine has ended, and %d %s tasks are not done, the first being %d", len(left), stage, left[0]), engineErr)

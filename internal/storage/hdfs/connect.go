@@ -11,6 +11,7 @@ import (
 	"github.com/colinmarc/hdfs/v2"
 	"github.com/colinmarc/hdfs/v2/hadoopconf"
 
+	"github.com/hbulk/hbulk/internal/fault"
 	"github.com/hbulk/hbulk/internal/hadoop"
 	"github.com/hbulk/hbulk/internal/hadoop/siteconf"
 	"github.com/hbulk/hbulk/internal/storage"
@@ -86,6 +87,9 @@ func connectThrough(account *hadoop.Account, authority string, dialNameNode dial
 		}
 		h.watchCalls(&own)
 		client, err := hdfs.NewClient(own)
+		if isOutage(err) {
+			err = fault.Unreachable.Mark(err)
+		}
 		if err != nil {
 			return nil, fmt.Errorf("connecting to HDFS as %s (its settings come from HADOOP_CONF_DIR): %w", who.user, err)
 		}

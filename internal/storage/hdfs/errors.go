@@ -8,6 +8,7 @@ import (
 
 	"github.com/colinmarc/hdfs/v2"
 
+	"github.com/hbulk/hbulk/internal/fault"
 	"github.com/hbulk/hbulk/internal/storage"
 )
 
@@ -34,6 +35,9 @@ func explain(err error) error {
 		return err
 	}
 	words, _, _ := strings.Cut(refusal(err).Message(), "\n")
+	if strings.HasSuffix(exceptionOf(err), "QuotaExceededException") {
+		return fault.DiskFull.Errorf("%w: %s", remote, words)
+	}
 	return fmt.Errorf("%w: %s", remote, words)
 }
 

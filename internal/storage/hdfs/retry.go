@@ -8,6 +8,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/hbulk/hbulk/internal/fault"
 	"github.com/hbulk/hbulk/internal/storage"
 )
 
@@ -29,6 +30,9 @@ func persist(patience time.Duration, mayPass func(error) bool, call func(again b
 	for pause := time.Millisecond; err != nil && mayPass(err) && time.Now().Before(deadline); pause = min(2*pause, 500*time.Millisecond) {
 		time.Sleep(pause)
 		err = call(true)
+	}
+	if isOutage(err) {
+		return fault.Unreachable.Mark(err)
 	}
 	return err
 }

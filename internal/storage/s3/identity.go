@@ -12,6 +12,8 @@ import (
 
 	"github.com/minio/minio-go/v7/pkg/credentials"
 	"gopkg.in/ini.v1"
+
+	"github.com/hbulk/hbulk/internal/fault"
 )
 
 const (
@@ -89,7 +91,7 @@ func (s settings) fromProviders() (*credentials.Credentials, error) {
 			return found, err
 		}
 	}
-	return nil, fmt.Errorf("no credentials were found where %s%s says to look: %s", sitePrefix, providersKey, bringYourOwn)
+	return nil, fault.Denied.Errorf("no credentials were found where %s%s says to look: %s", sitePrefix, providersKey, bringYourOwn)
 }
 
 func fixedKeys(id, secret, token, names string) (*credentials.Credentials, error) {

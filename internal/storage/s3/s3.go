@@ -17,6 +17,7 @@ import (
 	"github.com/minio/minio-go/v7"
 	"github.com/minio/minio-go/v7/pkg/encrypt"
 
+	"github.com/hbulk/hbulk/internal/fault"
 	"github.com/hbulk/hbulk/internal/storage"
 )
 
@@ -59,7 +60,7 @@ func s3Status(err error) int {
 func (s *s3FS) explain(err error) error {
 	switch answer, _ := errors.AsType[minio.ErrorResponse](err); {
 	case answer.Code == minio.NoSuchBucket:
-		return fmt.Errorf("there is no bucket %s at %s", s.bucket, s.client.EndpointURL().Host)
+		return fault.NotFound.Errorf("there is no bucket %s at %s", s.bucket, s.client.EndpointURL().Host)
 	case answer.Code == minio.NoSuchKey:
 		return fs.ErrNotExist
 	case answer.StatusCode == http.StatusForbidden && s.anonymous:
@@ -67,7 +68,7 @@ func (s *s3FS) explain(err error) error {
 	case answer.StatusCode == http.StatusForbidden:
 		return fmt.Errorf("%w by %s (%s): %s", fs.ErrPermission, s.client.EndpointURL().Host, answer.Code, answer.Message)
 	case asksToSlowDown(answer.StatusCode):
-		return fmt.Errorf("%s has been too busy for minutes, so try again with fewer --workers: %w", s.client.EndpointURL().Host, err)
+		return fault.Unreachable.Errorf("%s has been too busy for minutes, so try again with fewer --workers: %w", s.client.EndpointURL().Host, err)
 	}
 	return err
 }

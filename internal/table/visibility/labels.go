@@ -1,18 +1,18 @@
 package visibility
 
 import (
-	"errors"
 	"fmt"
 	"slices"
 	"strings"
 
 	"github.com/hbulk/hbulk/cell"
+	"github.com/hbulk/hbulk/internal/fault"
 )
 
 // ErrLabels is wrapped by the errors for cells whose fate depends on visibility labels. A server that
 // enforces labels lets a marker hide only puts with the same ones, and any other server ignores them.
 // Files do not say which kind reads them, so a job stops where the two would differ.
-var ErrLabels = errors.New("visibility labels")
+var ErrLabels = fault.Refused.Errorf("visibility labels")
 
 const labelsCure = "major-compact the table, which applies its markers, and take a new snapshot, or select other rows"
 

@@ -8,6 +8,7 @@ import (
 	"sync"
 
 	"github.com/hbulk/hbulk/cell"
+	"github.com/hbulk/hbulk/internal/fault"
 	"github.com/hbulk/hbulk/internal/job/jobdir"
 	"github.com/hbulk/hbulk/internal/job/message"
 )
@@ -32,7 +33,7 @@ func (f *failedRows) add(row []byte, cause error) error {
 	f.lock.Lock()
 	defer f.lock.Unlock()
 	if f.rows = append(f.rows, failedRow{row, cause.Error()}); len(f.rows) >= maxFailedRows {
-		return errors.New("that is too many, so the other rows were not all sent")
+		return fault.Refused.Errorf("that is too many, so the other rows were not all sent")
 	}
 	return nil
 }

@@ -4,8 +4,8 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 
+	"github.com/hbulk/hbulk/internal/fault"
 	"github.com/hbulk/hbulk/internal/job"
 	"github.com/hbulk/hbulk/internal/job/jobdir"
 	"github.com/hbulk/hbulk/internal/storage"
@@ -32,7 +32,7 @@ func FindBuilt(path storage.Path) (*jobdir.Dir, error) {
 		return dir, nil
 	}
 	if traces, err := dir.Traces(); traces == jobdir.WholeJob || err != nil {
-		return nil, cmp.Or(err, fmt.Errorf("the job in %s has lost its plan, so its HFiles may be incomplete", dir.Path))
+		return nil, cmp.Or(err, fault.DamagedJob.Errorf("the job in %s has lost its plan, so its HFiles may be incomplete", dir.Path))
 	}
 	return nil, nil
 }
@@ -48,12 +48,12 @@ func (Built) Outline(context.Context, job.Planning) (*job.Outline, error) {
 func (b Built) Source(dir *jobdir.Dir, p *job.Plan) (job.Source, error) {
 	output, err := jobdir.Read[job.Output](dir, job.OutputRecord)
 	if output == nil {
-		return nil, errors.Join(err, fmt.Errorf("the job in %s is unfinished, so its HFiles are incomplete: run its build command again", dir.Path))
+		return nil, errors.Join(err, fault.Refused.Errorf("the job in %s is unfinished, so its HFiles are incomplete: run its build command again", dir.Path))
 	}
 	if foreign, err := dir.UnnamedHFiles(output.Files); err != nil {
 		return nil, err
 	} else if len(foreign) > 0 {
-		return nil, fmt.Errorf("the job in %s has been altered: it did not write %s", dir.Path, foreign[0])
+		return nil, fault.DamagedJob.Errorf("the job in %s has been altered: it did not write %s", dir.Path, foreign[0])
 	}
 	output.Placed = dir.Place(output.Files)
 	source, err := b.Restore(dir, p)

@@ -17,6 +17,7 @@ import (
 	"github.com/hbulk/hbulk/hfilewriter"
 	"github.com/hbulk/hbulk/internal/build/pipeline"
 	"github.com/hbulk/hbulk/internal/build/rows"
+	"github.com/hbulk/hbulk/internal/fault"
 	"github.com/hbulk/hbulk/internal/hbase"
 	"github.com/hbulk/hbulk/internal/hbase/hfile"
 	"github.com/hbulk/hbulk/internal/hbase/loader"
@@ -87,7 +88,7 @@ func (t *Tree) Outline(ctx context.Context, _ job.Planning) (_ *job.Outline, err
 		return nil, err
 	}
 	if d.Tree.Root = t.root.String(); len(d.Tree.Files) == 0 {
-		return nil, fmt.Errorf("%s holds no HFile with cells", t.root)
+		return nil, fault.NotFound.Errorf("%s holds no HFile with cells", t.root)
 	}
 	o := &job.Outline{Kind: TreeName, Identity: t.withFiles(), Regions: gapsBetween(d.Tree.Files), UsersFiles: map[string]hfilewriter.Options{}}
 	for _, f := range d.Tree.Files {

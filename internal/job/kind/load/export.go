@@ -1,13 +1,13 @@
 package load
 
 import (
-	"fmt"
 	"path"
 	"slices"
 	"strings"
 
 	"github.com/hbulk/hbulk/internal/build/pipeline"
 	"github.com/hbulk/hbulk/internal/build/rows"
+	"github.com/hbulk/hbulk/internal/fault"
 	"github.com/hbulk/hbulk/internal/hbase/target"
 	"github.com/hbulk/hbulk/internal/input/ingest"
 	"github.com/hbulk/hbulk/internal/input/mapping"
@@ -43,7 +43,7 @@ func findExport(inputs *ingest.Inputs) (r exportRecipe, err error) {
 		}
 	}
 	if err := r.manifest.CheckFiles(sizesInExport(inputs.Files)); err != nil {
-		return r, fmt.Errorf("the export in %s: %w", folder, err)
+		return r, fault.BadInput.Errorf("the export in %s: %w", folder, err)
 	}
 	return r, nil
 }
