@@ -72,9 +72,11 @@ func (w *Writer) AddRow(row []byte, set *Columns, values []Value) error {
 		keyBytes, valueBytes, previous = keyBytes+2+len(row)+set.columns[v.Column].size, valueBytes+len(v.Bytes), v.Column
 	}
 	size := sizesSize*len(values) + keyBytes + valueBytes
+	order := bytes.Compare(row, w.last.Row)
+	afterMarker := order == 0 && len(w.last.Qualifier) == 0 && len(set.columns[values[0].Column].qualifier) > 0 // or a put in its place
 	// Whatever needs a decision between two cells takes the general path.
 	if w.tags || w.bloom.Type == hfile.BloomRowColumn || size > w.blockSize/4 ||
-		len(row) > cell.MaxRowLen || bytes.Compare(row, w.last.Row) <= 0 || set.timestamp < 0 {
+		len(row) > cell.MaxRowLen || (order <= 0 && !afterMarker) || set.timestamp < 0 {
 		return w.addEach(row, set, values)
 	}
 	if w.cells == 0 || !bytes.Equal(set.family, w.family) {

@@ -23,6 +23,7 @@ type Report struct {
 	Regions         int    `json:"regions"`    // that were planned for
 	LoadCalls       int    `json:"load_calls"` // made by this attempt
 
+	Replaced     *Replacement  `json:"replaced,omitempty"`
 	Rejects      string        `json:"rejects,omitempty"` // the folder of the rejected rows
 	Snapshot     string        `json:"snapshot_before,omitempty"`
 	Verification *Verification `json:"verification,omitempty"`
@@ -44,6 +45,13 @@ type Rows struct {
 	Empty      int64 `json:"empty"`      // blank, or with a key and no values
 
 	Reasons map[string]int64 `json:"rejected_by_reason,omitempty"`
+}
+
+// Replacement says what a job with Replace found in the table when it wrote its files.
+type Replacement struct {
+	RemovedRows int64 `json:"removed_rows"` // that the input lacks, and that have no later value
+	Markers     int64 `json:"markers"`      // which are among the report's cells
+	LaterCells  int64 `json:"later_cells"`  // values and markers with a later timestamp, which stay
 }
 
 // Verification is the result of looking for a job's cells. A hidden cell is no fault: the table has

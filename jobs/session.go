@@ -49,6 +49,9 @@ func (s *session) finish(result runner.Result, err error) (*Report, error) {
 	if result.Output != nil {
 		s.Table.WarnOf(result.Plan, result.Output)
 		r.describeOutput(result.Output)
+		if tally := result.Output.Tally; result.Plan.Replaces {
+			r.Replaced = &Replacement{RemovedRows: tally.RemovedRows, Markers: tally.Markers.Cells, LaterCells: tally.LaterCells}
+		}
 	}
 	if result.Preview != nil {
 		r.describePreview(result.Plan, result.Preview.Cells, s.Table.Estimate(result.Plan, result.Preview.Samples))

@@ -47,6 +47,9 @@ func (a *App) describeReport(w io.Writer, r *jobs.Report) {
 	for _, reason := range slices.Sorted(maps.Keys(r.Rows.Reasons)) {
 		Field(w, "rejected", "%d: %s", r.Rows.Reasons[reason], reason)
 	}
+	if replaced := r.Replaced; replaced != nil {
+		Field(w, "replaced", "%d rows removed, %d markers written, %d later cells kept", replaced.RemovedRows, replaced.Markers, replaced.LaterCells)
+	}
 	Field(w, "cells", "%d%s%s", r.Cells, when(r.SupersededCells > 0, fmt.Sprintf(", and %d superseded", r.SupersededCells)),
 		when(r.Digest != "", ", digest "+r.Digest))
 	if r.Files > 0 {

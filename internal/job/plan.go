@@ -34,6 +34,8 @@ type Plan struct {
 	Loan *Loan `json:"loan,omitempty"`
 	// UsersFiles says that the job loads HFiles which are the user's, so that none may be lost.
 	UsersFiles bool `json:"users_files,omitempty"`
+	// Replaces says that the job's families are to show nothing older than its cells.
+	Replaces bool `json:"replaces,omitempty"`
 	// Details are the kind's own.
 	Details json.RawMessage `json:"details"`
 }

@@ -72,6 +72,10 @@ type Tally struct {
 	// Some superseded rows lost to what the table had already, and some of those had another value.
 	AlreadyThere int64 `json:"already_there,omitempty"`
 	Conflicts    int64 `json:"conflicts,omitempty"`
+	// A job that replaces a table's content adds markers, and leaves the table's cells that are later than its own.
+	Markers     digest.Digest `json:"markers,omitzero"`
+	RemovedRows int64         `json:"removed_rows,omitempty"`
+	LaterCells  int64         `json:"later_cells,omitempty"`
 }
 
 // Merge adds another tally.
@@ -83,6 +87,9 @@ func (t *Tally) Merge(other Tally) {
 	t.Joined += other.Joined
 	t.AlreadyThere += other.AlreadyThere
 	t.Conflicts += other.Conflicts
+	t.Markers.Merge(other.Markers)
+	t.RemovedRows += other.RemovedRows
+	t.LaterCells += other.LaterCells
 	t.MostVersions = max(t.MostVersions, other.MostVersions)
 }
 

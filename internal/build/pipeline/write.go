@@ -108,6 +108,7 @@ func (j *Job) Sum(stage string, cut *Cut) (*Written, error) {
 	}
 	in, out := *cut.Input.Digest, sum.Digest
 	in.Merge(sum.Tally.Derived)
+	in.Merge(sum.Tally.Markers)
 	out.Merge(sum.Tally.Dropped)
 	if in != out {
 		return nil, fmt.Errorf("%w: read %s, wrote %s", ErrDigest, in, out)

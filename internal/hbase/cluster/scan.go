@@ -21,6 +21,10 @@ type Query struct {
 	Raw      bool     // with delete markers, and the cells that markers, versions and TTL hide
 	Versions int      // all if 0
 	Batch    int      // rows to fetch at a time; as many as fit a reply if 0
+	Times    *Times   // all if nil
+
+	KeysOnly   bool // values are left out
+	FirstOfRow bool // one cell stands for its row; after a failure, a second may follow
 }
 
 // Scanner reads a table in order, and carries on where it was when a region moves or splits.
@@ -83,6 +87,7 @@ func (s *Scanner) openRegion() error {
 	}
 	scan := &pb.Scan{
 		StartRow: s.query.Rows.Start, StopRow: s.query.Rows.Stop, CacheBlocks: new(false), Versions: new(uint32(math.MaxInt32)),
+		Times: s.query.Times.wire(), Filter: s.query.filter(),
 	}
 	if s.query.Versions > 0 {
 		scan.Versions = new(uint32(s.query.Versions))

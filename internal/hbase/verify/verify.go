@@ -129,9 +129,9 @@ func (c *Comparer) expect(want *cell.Cell, hasValue func([]byte) bool) error {
 	case verdict == visibility.Outdated:
 		c.result.Outdated++
 	case order != 0:
-		c.fault(&c.result.Missing, "missing", want)
+		c.fault(&c.result.Missing, "missing", want, "")
 	case !stored:
-		c.fault(&c.result.Different, "different", want)
+		c.fault(&c.result.Different, "different", want, "")
 	}
 	if order == 0 {
 		c.result.SameKey++
@@ -148,12 +148,12 @@ func (c *Comparer) judgeLive(have *cell.Cell) {
 		return
 	}
 	if i := slices.IndexFunc(c.absent, func(marker cell.Cell) bool { return marker.Masks(have) }); i >= 0 {
-		c.fault(&c.result.Missing, "missing", &c.absent[i])
+		c.fault(&c.result.Missing, "missing", &c.absent[i], fmt.Sprintf(", so readers still get %s:%.200s", cell.Escape(have.Family), cell.Escape(have.Qualifier)))
 		c.absent = slices.Delete(c.absent, i, i+1)
 	}
 }
 
-func (c *Comparer) fault(count *int64, what string, want *cell.Cell) {
+func (c *Comparer) fault(count *int64, what string, want *cell.Cell, effect string) {
 	if *count++; len(c.result.Examples) == maxExamples {
 		return
 	}
@@ -161,8 +161,8 @@ func (c *Comparer) fault(count *int64, what string, want *cell.Cell) {
 	if regions, err := c.table.Client.Regions(c.ctx, c.table.Schema.Name); err == nil {
 		region = regions[cluster.Locate(regions, want.Row)].Name
 	}
-	c.result.Examples = append(c.result.Examples, fmt.Sprintf("%s: region %s, row %.200s, column %s:%.200s, %s at %d",
-		what, region, cell.Escape(want.Row), cell.Escape(want.Family), cell.Escape(want.Qualifier), want.Type, want.Timestamp))
+	c.result.Examples = append(c.result.Examples, fmt.Sprintf("%s: region %s, row %.200s, column %s:%.200s, %s at %d%s",
+		what, region, cell.Escape(want.Row), cell.Escape(want.Family), cell.Escape(want.Qualifier), want.Type, want.Timestamp, effect))
 }
 
 // Finish ends the comparison.

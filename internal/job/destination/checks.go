@@ -24,6 +24,9 @@ func (t *Table) Check(ctx context.Context, p *job.Plan, built bool) error {
 	if err := t.checkCompacts(*t.live); err != nil {
 		return err
 	}
+	if err := t.checkReplacing(p); err != nil {
+		return err
+	}
 	t.warnOfUnmet()
 	if err := t.checkRights(ctx, p); err != nil {
 		return err
@@ -78,6 +81,10 @@ func (t *Table) WarnOf(p *job.Plan, output *job.Output) {
 	tally := output.Tally
 	if tally.AlreadyThere > 0 {
 		t.attempt.Warn("the table had %d of the points already, %d of them with another value or encoding; it keeps its own", tally.AlreadyThere, tally.Conflicts)
+	}
+	if tally.LaterCells > 0 {
+		t.attempt.Warn("the table has %d values or delete markers that are later than the job's timestamp %d; they stay, so it differs from the input there",
+			tally.LaterCells, p.Timestamp)
 	}
 	if expired := output.Input.Counts.Expired; expired > 0 {
 		t.attempt.Warn("%d rows are already past the TTL of a family, so readers will not see their cells there", expired)

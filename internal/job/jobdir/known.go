@@ -54,30 +54,39 @@ type Picker struct {
 	lastSum             uint64
 	lastTags            []byte
 	marked, lastMayHide bool // a marker has come in this row; the last cell may vanish
+	afterPut            bool
+	markedUpTo          int64 // the latest timestamp of those markers
 }
 
 // Add notes a cell with its digest. sameRow says that it has the row of the cell before.
 func (p *Picker) Add(c *cell.Cell, sum uint64, sameRow bool) {
-	p.marked = p.marked && sameRow
-	p.lastSum, p.lastTags, p.lastMayHide = sum, append(p.lastTags[:0], c.Tags...), p.marked
+	// A put says more than the marker that opens its row, so it is picked in the marker's place.
+	waits := c.Type == cell.DeleteFamily && p.afterPut
+	if p.marked = p.marked && sameRow; !p.marked {
+		p.markedUpTo = 0
+	}
+	p.lastSum, p.lastTags, p.lastMayHide = sum, append(p.lastTags[:0], c.Tags...), p.marked && c.Timestamp <= p.markedUpTo
 	if len(c.Tags) > 0 {
 		visibility.EachTag(c.Tags, func(kind byte, _ []byte) { p.lastMayHide = p.lastMayHide || kind != visibility.TagTTL })
 	}
-	if p.Due() {
+	if p.Due() && !waits {
 		p.picked, p.next = append(p.picked, p.known(hfile.AppendKey(nil, c))), 2*p.cells+1
 		if len(p.picked) > 1+innerCells {
 			p.picked = slices.Delete(p.picked, 1, 2)
 		}
 	}
-	p.cells, p.marked = p.cells+1, p.marked || c.Type != cell.Put
+	if p.cells, p.afterPut = p.cells+1, c.Type == cell.Put; !p.afterPut {
+		p.marked, p.markedUpTo = true, max(p.markedUpTo, c.Timestamp)
+	}
 }
 
 // Due reports whether the next cell should go through Add.
 func (p *Picker) Due() bool { return p.cells >= p.next }
 
-// Skip notes puts without tags that end a row with no marker, and the digest of the last of them.
+// Skip notes puts without tags that end a row and that no marker hides, and the digest of the last of them.
 func (p *Picker) Skip(cells int64, lastSum uint64) {
 	p.cells, p.lastSum, p.lastTags, p.marked, p.lastMayHide = p.cells+cells, lastSum, p.lastTags[:0], false, false
+	p.afterPut = true
 }
 
 func (p *Picker) known(key []byte) KnownCell {

@@ -73,7 +73,9 @@ func Verify(ctx context.Context, w *work.Work, table *destination.Table) (result
 	if result.Output != nil {
 		defer func() { _ = w.DiscardRuns() }() // they are only litter then
 	}
-	result.Outcome.Check, err = table.VerifyAll(ctx, w)
+	if result.Outcome.Check, err = table.VerifyAll(ctx, w); err == nil {
+		err = table.CheckShown(ctx, w.Plan)
+	}
 	return result, err
 }
 

@@ -31,7 +31,7 @@ func (p *planner) makePlan(ctx context.Context) (*job.Plan, *job.Outline, error)
 	}
 	plan := &job.Plan{
 		Version: jobdir.Version, Kind: outline.Kind, Created: now.UTC(), Timestamp: *cmp.Or(outline.Timestamp, new(now.UnixMilli())),
-		Identity: outline.Identity, Loan: p.loan, UsersFiles: outline.UsersFiles != nil, Details: outline.Details,
+		Identity: outline.Identity, Loan: p.loan, UsersFiles: outline.UsersFiles != nil, Replaces: outline.Replaces, Details: outline.Details,
 	}
 	if plan.Identity == nil {
 		plan.Identity = p.Kind.Identity()

@@ -25,13 +25,14 @@ type scanner struct {
 }
 
 // readColumns is read for some columns, or all if none is named.
-func (t *table) readColumns(rows cell.Range, columns []*pb.Columns, v view, versions int) ([]stored, error) {
+func (t *table) readColumns(rows cell.Range, columns []*pb.Columns, times *pb.Times, v view, versions int) ([]stored, error) {
 	for _, wanted := range columns {
 		if err := t.checkFamily(wanted.GetFamily()); err != nil {
 			return nil, err
 		}
 	}
-	return only(columns, t.read(rows, v, versions)), nil
+	from, to := t.span(rows)
+	return only(columns, sift(t.schema, within(t.cells[from:to], times, v), v, versions)), nil
 }
 
 func only(columns []*pb.Columns, cells []stored) []stored {
@@ -55,7 +56,7 @@ func (t *table) newest(r *region, row []byte, columns ...*pb.Columns) ([]stored,
 	if err := r.checkRow(row); err != nil {
 		return nil, err
 	}
-	return t.readColumns(cell.RowsThrough(row, row), columns, ordinary, 1)
+	return t.readColumns(cell.RowsThrough(row, row), columns, nil, ordinary, 1)
 }
 
 func (x exchange) get(request *pb.GetRequest, reply *pb.GetReply) error {
@@ -129,7 +130,10 @@ func (x exchange) openScanner(name *pb.RegionName, scan *pb.Scan) (*scanner, err
 		v = raw
 	}
 	rows := r.Rows.Intersect(cell.Range{Start: scan.GetStartRow(), Stop: scan.GetStopRow()})
-	cells, err := t.readColumns(rows, scan.GetColumns(), v, int(scan.GetVersions()))
+	cells, err := t.readColumns(rows, scan.GetColumns(), scan.GetTimes(), v, int(scan.GetVersions()))
+	if err == nil {
+		cells, err = filtered(cells, scan.GetFilter())
+	}
 	return &scanner{region: r, rest: cells}, err
 }
 

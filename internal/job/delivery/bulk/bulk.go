@@ -108,6 +108,9 @@ func (d *Delivery) Deliver(ctx context.Context, w *work.Work, output *job.Output
 	if outcome.Snapshot = snapshot; err == nil {
 		outcome.Check, err = d.table.Conclude(ctx, w, outcome.Check)
 	}
+	if err == nil {
+		err = d.table.CheckShown(ctx, w.Plan)
+	}
 	return outcome, err
 }
 

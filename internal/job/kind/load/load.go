@@ -108,7 +108,7 @@ func fieldsOf(spec Spec) (Recipe, error) {
 // With is New for any recipe. What is wrong with the recipe is reported with what is wrong with the spec.
 func With(ctx context.Context, a *job.Attempt, table *destination.Table, spec Spec, recipe Recipe, badRecipe error) (*Kind, error) {
 	_, badBudget := ingest.ParseBudget(spec.MaxErrors)
-	if err := job.AsInvalid(badRecipe, badBudget, spec.check(recipe), spec.Source.Check(), spec.Filter.Check()); err != nil {
+	if err := job.AsInvalid(badRecipe, badBudget, spec.check(recipe), spec.checkReplace(a, recipe), spec.Source.Check(), spec.Filter.Check()); err != nil {
 		return nil, err
 	}
 	if len(spec.Inputs) == 0 {
@@ -196,6 +196,11 @@ func (k *Kind) Outline(ctx context.Context, planning job.Planning) (_ *job.Outli
 		return nil, err
 	}
 	outline.Kind, outline.Timestamp = k.recipe.Name(), k.spec.Timestamp
+	if outline.Replaces = k.spec.Replace; outline.Replaces {
+		if err := checkNotEmpty(ctx, planning.Pipeline, reader); err != nil {
+			return nil, err
+		}
+	}
 	outline.Preview = func(ctx context.Context) ([]cell.Cell, error) {
 		if err := k.recipe.Settle(ctx, planning.Pipeline, reader); err != nil {
 			return nil, err
@@ -218,7 +223,7 @@ func (k *Kind) Outline(ctx context.Context, planning job.Planning) (_ *job.Outli
 
 func (k *Kind) Source(dir *jobdir.Dir, p *job.Plan) (job.Source, error) {
 	part, err := PartOf(p)
-	return &source{attempt: k.attempt, dir: dir, plan: p, part: part, recipe: k.recipe, inputs: k.inputs}, err
+	return &source{attempt: k.attempt, table: k.table, dir: dir, plan: p, part: part, recipe: k.recipe, inputs: k.inputs}, err
 }
 
 // newReader returns what reads a plan's files, and the table that its cells call for.

@@ -17,6 +17,7 @@ import (
 // source is a job.Source, and a job.Shareable.
 type source struct {
 	attempt *job.Attempt
+	table   *destination.Table // nil if a recipe of another package has restored it
 	dir     *jobdir.Dir
 	plan    *job.Plan
 	part    *Part
@@ -26,7 +27,7 @@ type source struct {
 }
 
 // Restore returns the source of a stored plan.
-func Restore(a *job.Attempt, _ *destination.Table, dir *jobdir.Dir, p *job.Plan) (job.Source, error) {
+func Restore(a *job.Attempt, table *destination.Table, dir *jobdir.Dir, p *job.Plan) (job.Source, error) {
 	part, err := PartOf(p)
 	if err != nil {
 		return nil, err
@@ -35,7 +36,7 @@ func Restore(a *job.Attempt, _ *destination.Table, dir *jobdir.Dir, p *job.Plan)
 		return RestoreWith(a, dir, p, part, exportRecipe{manifest: part.Export}), nil
 	}
 	recipe, err := fieldsOf(part.Spec)
-	return RestoreWith(a, dir, p, part, recipe), err
+	return &source{attempt: a, table: table, dir: dir, plan: p, part: part, recipe: recipe}, err
 }
 
 // RestoreWith is Restore for any recipe.
@@ -49,7 +50,9 @@ func (s *source) Facts() job.Facts {
 	if salt, _ := partition.ParseSalt(s.part.Spec.Mapping.Salt); salt != nil {
 		facts.Salt = salt.String()
 	}
-	facts.Replaces = s.part.Spec.Replace
+	if facts.Replaces = s.plan.Replaces; facts.Replaces {
+		facts.Unshared = "--replace reads the table"
+	}
 	for _, f := range input.Files {
 		facts.Inputs = append(facts.Inputs, job.Input{URL: f.URL, Version: f.Identity()})
 		if facts.Reads = append(facts.Reads, f.URL); f.SHA256 != "" {
@@ -97,6 +100,9 @@ func (s *source) Sort(ctx context.Context, with *pipeline.Job, spill bool) (*pip
 	if err := s.checkExport(ready.Input); err != nil {
 		ready.Close()
 		return nil, err
+	}
+	if s.plan.Replaces {
+		ready.Feed = s.withMarkers(ready.Feed)
 	}
 	return ready, nil
 }

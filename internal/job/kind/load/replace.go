@@ -1,0 +1,59 @@
+package load
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/hbulk/hbulk/internal/build/pipeline"
+	"github.com/hbulk/hbulk/internal/input/ingest"
+	"github.com/hbulk/hbulk/internal/job"
+	"github.com/hbulk/hbulk/internal/table/replace"
+)
+
+// checkReplace refuses what cannot be combined with --replace.
+func (s *Spec) checkReplace(a *job.Attempt, recipe Recipe) error {
+	if !s.Replace {
+		return nil
+	}
+	refuse := func(what, why string) error { return fmt.Errorf("--replace cannot be combined with %s: %s", what, why) }
+	budget, _ := ingest.ParseBudget(s.MaxErrors) // what is wrong with it is reported beside this
+	switch m := s.Mapping; {
+	case recipe == nil:
+		return refuse("an export, whose cells keep their own timestamps", "give --key for other files, or use copytable repair")
+	case recipe.Name() != Name:
+		return refuse("OpenTSDB points, whose rows also hold other points", "leave it out")
+	case s.Target.BuildOnly:
+		return refuse("build, since the table may change before the files are loaded", "use run")
+	case a.Via == "put":
+		return refuse("--via put, with which readers would see rows half replaced", "use --via bulk")
+	case a.Engine != "local":
+		return refuse("--engine "+a.Engine+", whose tasks do not reach the table", "use --engine local")
+	case m.TimestampField != "":
+		return refuse("--timestamp-field, since one timestamp has to part old cells from new", "leave that out, and the field becomes a column")
+	case m.DeleteIf != "" || len(m.MoreDeleteIfs) > 0:
+		return refuse("--delete-if, which writes to every family", "leave those records out of the input, and their rows are removed")
+	case budget != ingest.Budget{}:
+		return refuse("--max-errors, since a rejected row would be removed from the table", "mend the input; build --max-errors lists its bad rows")
+	}
+	return nil
+}
+
+func emptyInput() error {
+	return pipeline.BadInput("the input has no rows with values, and --replace would leave nothing in the table; nothing was loaded: " +
+		"to empty a table, use truncate_preserve in the HBase shell")
+}
+
+// checkNotEmpty reads as far as the first row with a value, so that no table is created for an empty input.
+func checkNotEmpty(ctx context.Context, with *pipeline.Job, reader *ingest.Source) error {
+	found, err := reader.HasRows(ctx, with, 1)
+	if err == nil && !found {
+		return emptyInput()
+	}
+	return err
+}
+
+// withMarkers adds those that remove the rest of the table's content.
+func (s *source) withMarkers(input pipeline.Feed) pipeline.Feed {
+	begun := func() bool { return s.table.Begun(s.dir) }
+	return replace.Table{Client: s.table.Client, Name: s.table.Name, Schema: s.reader.Schema, Begun: begun}.Feed(input)
+}
