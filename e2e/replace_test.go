@@ -69,11 +69,14 @@ func TestReplaceGoesBackOnlyWhenAsked(t *testing.T) {
 
 func TestReplaceWithARepeatedTimestamp(t *testing.T) {
 	h := alongside(t)
-	table := h.Create(nil, "d")
+	table := h.Create(nil, "d,KEEP_DELETED_CELLS=TRUE") // or a compaction might drop the markers
 	run := func(text string) call {
 		return bulkload("run", writeFile(t, "a.csv", text), "--table", table, "--key", "{id}", "--replace", "--timestamp", "7").in(h.Env()...)
 	}
-	run("id,a,b\n1,x,x\n2,x,x\n").exits(t, 0)
+	first := run("id,a,b\n1,x,x\n2,x,x\n")
+	first.exits(t, 0)
+	run("id,a\n2,x\n").exits(t, 0)
+	first.exits(t, 4, "has replaced the content")
 	run("id,a\n2,y\n").exits(t, 0)
 	run("id,a\n1,z\n").exits(t, 1, "would hide d:a of row 1", "later --timestamp")
 	testbed.Equal(t, "the table", h.Run("scan", table), []string{put("2", "d:a", "y")})
@@ -97,4 +100,14 @@ func TestReplaceRefuses(t *testing.T) {
 	if _, err := os.Stat(filepath.Join(dir, "plan.json")); err == nil || h.Run("exists", table)[0] != "false" {
 		t.Error("a job or a table was left")
 	}
+}
+
+func TestReplaceWaitsForAllItsFiles(t *testing.T) {
+	h := alongside(t)
+	folder := t.TempDir()
+	writeIn(t, folder, "east/a.csv", "id,a\n1,x\n")
+	writeIn(t, folder, "east/_SUCCESS", "")
+	writeIn(t, folder, "west/a.csv", "id,a\n2,x\n")
+	bulkload("run", folder, "--table", testbed.Name(), "--key", "{id}", "--replace", "--require", "_SUCCESS").in(h.Env()...).
+		exits(t, 1, "west/a.csv", "would remove their rows")
 }

@@ -84,6 +84,11 @@ type Source interface {
 	Sort(ctx context.Context, with *pipeline.Job, spill bool) (*pipeline.Ready, error)
 }
 
+// Approver is a Source that may refuse what has been built from it, before any of that is delivered.
+type Approver interface {
+	Approve(ctx context.Context, output *Output) error
+}
+
 // Shareable is a Source whose tasks any process can run.
 type Shareable interface {
 	// OpenShare is Open without the checks that the job's own process makes once for all.

@@ -24,7 +24,7 @@ func (t *Table) Check(ctx context.Context, p *job.Plan, built bool) error {
 	if err := t.checkCompacts(*t.live); err != nil {
 		return err
 	}
-	if err := t.checkReplacing(p); err != nil {
+	if err := t.checkReplacing(ctx, p); err != nil {
 		return err
 	}
 	t.warnOfUnmet()

@@ -32,7 +32,7 @@ func (t *Table) Revisit(ctx context.Context, w *work.Work, receipt *job.Receipt)
 	} else if truncated && output.Digest.Cells > 0 {
 		return nil, nil, &job.StartAgain{Reason: fmt.Sprintf("table %s has been truncated or made anew since this job loaded it", t.Name)}
 	}
-	if err := t.CheckShown(ctx, w.Plan); err != nil {
+	if err := t.checkStillReplaced(ctx, w.Plan); err != nil {
 		return output, nil, err
 	}
 	check, err := t.lookAgain(ctx, w, output, receipt.Check)

@@ -74,7 +74,7 @@ func Verify(ctx context.Context, w *work.Work, table *destination.Table) (result
 		defer func() { _ = w.DiscardRuns() }() // they are only litter then
 	}
 	if result.Outcome.Check, err = table.VerifyAll(ctx, w); err == nil {
-		err = table.CheckShown(ctx, w.Plan)
+		err = table.CheckShown(ctx, w.Plan, true)
 	}
 	return result, err
 }

@@ -174,6 +174,9 @@ func (j Job) advance(ctx context.Context, w *work.Work, result *Result) (err err
 		return j.tidy(ctx, w, result.Output)
 	}
 	output, err := j.Delivery.Build(ctx, w)
+	if approver, ok := w.Source.(job.Approver); ok && err == nil {
+		err = approver.Approve(ctx, output)
+	}
 	if err != nil {
 		return err
 	}

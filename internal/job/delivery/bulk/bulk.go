@@ -109,7 +109,7 @@ func (d *Delivery) Deliver(ctx context.Context, w *work.Work, output *job.Output
 		outcome.Check, err = d.table.Conclude(ctx, w, outcome.Check)
 	}
 	if err == nil {
-		err = d.table.CheckShown(ctx, w.Plan)
+		err = d.table.CheckShown(ctx, w.Plan, false)
 	}
 	return outcome, err
 }

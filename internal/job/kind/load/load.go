@@ -85,6 +85,7 @@ type Kind struct {
 	spec    Spec
 	recipe  Recipe
 	inputs  *ingest.Inputs
+	least   minRows
 }
 
 // New finds the input of a job that maps fields to columns, or that loads an export.
@@ -108,7 +109,7 @@ func fieldsOf(spec Spec) (Recipe, error) {
 // With is New for any recipe. What is wrong with the recipe is reported with what is wrong with the spec.
 func With(ctx context.Context, a *job.Attempt, table *destination.Table, spec Spec, recipe Recipe, badRecipe error) (*Kind, error) {
 	_, badBudget := ingest.ParseBudget(spec.MaxErrors)
-	if err := job.AsInvalid(badRecipe, badBudget, spec.check(recipe), spec.checkReplace(a, recipe), spec.Source.Check(), spec.Filter.Check()); err != nil {
+	if err := job.AsInvalid(badRecipe, badBudget, spec.check(recipe), spec.checkReplace(a, recipe), spec.checkMinRows(), spec.Source.Check(), spec.Filter.Check()); err != nil {
 		return nil, err
 	}
 	if len(spec.Inputs) == 0 {
@@ -121,7 +122,8 @@ func With(ctx context.Context, a *job.Attempt, table *destination.Table, spec Sp
 	if a.OnClose(inputs.Close); recipe == nil {
 		recipe, err = findExport(inputs)
 	}
-	return &Kind{a, table, spec, recipe, inputs}, err
+	least, _ := parseMinRows(spec.MinRows) // it has been checked
+	return &Kind{a, table, spec, recipe, inputs, least}, err
 }
 
 // Search returns where a job's files are.
@@ -143,6 +145,11 @@ func findInputs(ctx context.Context, a *job.Attempt, spec Spec) (*ingest.Inputs,
 		return nil, err
 	}
 	inputs, err := ingest.Find(ctx, search)
+	if err == nil && len(inputs.Waiting) > 0 && spec.Replace {
+		inputs.Close()
+		return nil, fmt.Errorf("%d files wait for --min-age or --require, such as %s, and --replace would remove their rows; nothing was loaded: "+
+			"run the command again once they are ready", len(inputs.Waiting), inputs.Waiting[0].URL)
+	}
 	if err == nil && len(inputs.Waiting) > 0 {
 		a.Warn("%d files are left out by --min-age or --require, such as %s", len(inputs.Waiting), inputs.Waiting[0].URL)
 	}
@@ -201,6 +208,9 @@ func (k *Kind) Outline(ctx context.Context, planning job.Planning) (_ *job.Outli
 			return nil, err
 		}
 	}
+	if err := k.checkLongEnough(ctx, planning.Pipeline, reader, outline.Table.FamilyNames()); err != nil {
+		return nil, err
+	}
 	outline.Preview = func(ctx context.Context) ([]cell.Cell, error) {
 		if err := k.recipe.Settle(ctx, planning.Pipeline, reader); err != nil {
 			return nil, err
@@ -223,7 +233,7 @@ func (k *Kind) Outline(ctx context.Context, planning job.Planning) (_ *job.Outli
 
 func (k *Kind) Source(dir *jobdir.Dir, p *job.Plan) (job.Source, error) {
 	part, err := PartOf(p)
-	return &source{attempt: k.attempt, table: k.table, dir: dir, plan: p, part: part, recipe: k.recipe, inputs: k.inputs}, err
+	return &source{kind: k, attempt: k.attempt, table: k.table, dir: dir, plan: p, part: part, recipe: k.recipe, inputs: k.inputs}, err
 }
 
 // newReader returns what reads a plan's files, and the table that its cells call for.

@@ -6,7 +6,7 @@ import (
 )
 
 // Grows reports whether the same files can make a larger job later, as they come of age.
-func (k *Kind) Grows() bool { return k.spec.Filter.Delays() }
+func (k *Kind) Grows() bool { return k.spec.Filter.Delays() && !k.spec.Replace }
 
 // Continues reports whether a stopped job is this one as it was when fewer of its files were ready.
 func (k *Kind) Continues(stopped *job.Plan) bool {

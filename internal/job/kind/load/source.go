@@ -14,8 +14,9 @@ import (
 	"github.com/hbulk/hbulk/partition"
 )
 
-// source is a job.Source, and a job.Shareable.
+// source is a job.Source, a job.Shareable and a job.Approver.
 type source struct {
+	kind    *Kind // nil if the job is known from its plan alone
 	attempt *job.Attempt
 	table   *destination.Table // nil if a recipe of another package has restored it
 	dir     *jobdir.Dir
@@ -97,7 +98,10 @@ func (s *source) Sort(ctx context.Context, with *pipeline.Job, spill bool) (*pip
 	if err != nil {
 		return nil, err
 	}
-	if err := s.checkExport(ready.Input); err != nil {
+	if err = s.checkExport(ready.Input); err == nil {
+		err = s.checkRows(ctx, ready.Input, 0)
+	}
+	if err != nil {
 		ready.Close()
 		return nil, err
 	}
