@@ -8,9 +8,11 @@ import (
 	"github.com/hbulk/hbulk/internal/input/ingest"
 	"github.com/hbulk/hbulk/internal/input/mapping"
 	"github.com/hbulk/hbulk/internal/input/opentsdb"
+	"github.com/hbulk/hbulk/internal/job"
 	"github.com/hbulk/hbulk/internal/job/destination"
 	"github.com/hbulk/hbulk/internal/job/kind/load"
 	"github.com/hbulk/hbulk/internal/job/kind/points"
+	"github.com/hbulk/hbulk/internal/job/landing"
 	"github.com/hbulk/hbulk/internal/job/runner"
 	"github.com/hbulk/hbulk/sources"
 )
@@ -41,6 +43,13 @@ type BulkLoadSpec struct {
 	Exclude []string `json:"exclude,omitempty"`
 	// Require leaves out the files of folders that have no file of this name, such as "_SUCCESS".
 	Require string `json:"require,omitempty"`
+
+	// NewFilesOnly loads only the files that earlier runs of the job have not, and keeps a ledger of them.
+	NewFilesOnly bool `json:"new_files_only,omitempty"`
+	// OnChanged is what such a run does about a loaded file that has changed: "stop" (the default), "reload" or "ignore".
+	OnChanged string `json:"on_changed,omitempty"`
+	// NewFlags lets such a job keep its ledger, though its inputs, source or mapping have changed.
+	NewFlags bool `json:"new_flags,omitempty"`
 
 	// Replace removes all that the job's families hold from before its timestamp, so that they show just the input.
 	Replace bool `json:"replace,omitempty"`
@@ -91,18 +100,32 @@ func BulkLoad(ctx context.Context, spec BulkLoadSpec, rt Runtime) (*Report, erro
 	if err != nil {
 		return nil, err
 	}
-	newKind := load.New
-	if strings.EqualFold(spec.Source.Format, sources.OpenTSDB) {
-		newKind = points.New
-	}
-	kind, err := newKind(ctx, s.Attempt, s.Table, load.Spec{
+	asked := load.Spec{
 		Inputs: spec.Inputs, Source: spec.Source, Mapping: mapping.Spec(spec.Mapping), OpenTSDB: opentsdb.Settings(spec.OpenTSDB),
 		Target: destination.Spec(spec.Target), Timestamp: spec.Timestamp, MaxErrors: spec.MaxErrors, Rejects: spec.Rejects, OnDuplicate: spec.OnDuplicate,
 		Filter:  ingest.Filter{MinAge: spec.MinAge, Exclude: spec.Exclude, Require: spec.Require},
 		Replace: spec.Replace, MinRows: spec.MinRows,
-	})
+	}
+	switch {
+	case spec.NewFilesOnly:
+		return s.loadNewFiles(ctx, landing.Spec{Load: asked, OnChanged: spec.OnChanged, NewFlags: spec.NewFlags}, rt)
+	case spec.OnChanged != "" || spec.NewFlags:
+		return s.finish(runner.Result{}, job.Invalid("--on-changed and --new-flags need --new-files-only"))
+	}
+	return s.load(ctx, asked)
+}
+
+func (s *session) load(ctx context.Context, spec load.Spec) (*Report, error) {
+	kind, err := s.loadKind(ctx, spec)
 	if err != nil {
 		return s.finish(runner.Result{}, err)
 	}
 	return s.finish(s.Run(ctx, kind))
+}
+
+func (s *session) loadKind(ctx context.Context, spec load.Spec) (*load.Kind, error) {
+	if strings.EqualFold(spec.Source.Format, sources.OpenTSDB) {
+		return points.New(ctx, s.Attempt, s.Table, spec)
+	}
+	return load.New(ctx, s.Attempt, s.Table, spec)
 }

@@ -13,6 +13,12 @@ func Verify(ctx context.Context, table string, rt Runtime) (*Report, error) {
 	if err != nil {
 		return nil, err
 	}
+	if dir, err := s.landingDir(); err != nil {
+		s.Close()
+		return nil, err
+	} else if dir != nil {
+		return s.verifyBatches(ctx, dir, table, rt)
+	}
 	w, own, err := manage.Open(s.Attempt, table)
 	if err != nil {
 		s.Close()

@@ -30,6 +30,7 @@ type Report struct {
 	Found        *Comparison   `json:"found,omitempty"`   // by a diff, or at the start of a repair
 	Left         *Comparison   `json:"left,omitempty"`    // after a repair
 	Preview      *Preview      `json:"preview,omitempty"` // of a dry run
+	Landing      *Landing      `json:"landing,omitempty"` // with NewFilesOnly; the figures are then those of the batches that this run has finished
 	Warnings     []string      `json:"warnings,omitempty"`
 
 	Seconds float64            `json:"seconds"` // of this attempt

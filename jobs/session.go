@@ -27,7 +27,7 @@ func start(rt Runtime, target Target) (*session, error) {
 		Engine: rt.Engine, HadoopOptions: rt.HadoopOptions, AllFiles: rt.AllFiles, Again: rt.Again, Create: rt.Create, AllowPhoenix: rt.AllowPhoenix,
 		Via: rt.Via, Verify: rt.Verify, SnapshotBefore: rt.SnapshotBefore, Bandwidth: rt.Bandwidth, WriteBuffer: rt.WriteBuffer,
 		CallsPerRegion: rt.CallsPerRegion, CallsPerServer: rt.CallsPerServer, Calls: rt.Calls, Stdin: rt.Stdin, Log: rt.Log,
-		TableOptions: rt.TableOptions, FamilyOptions: rt.FamilyOptions, CompactAfter: rt.CompactAfter,
+		TableOptions: rt.TableOptions, FamilyOptions: rt.FamilyOptions, CompactAfter: rt.CompactAfter, ForgetFiles: rt.ForgetFiles,
 	}
 	if rt.Progress != nil {
 		settings.Progress = func(s progress.Stage) { rt.Progress(Progress{s.Name, s.Done, s.Total, s.Elapsed}) }

@@ -66,6 +66,8 @@ type Runtime struct {
 	AllFiles bool
 	// Again loads a finished job's cells once more, though that brings back what was deleted since.
 	Again bool
+	// ForgetFiles lets Clean remove the ledger of a job with NewFilesOnly, whose next run then loads every file again.
+	ForgetFiles bool
 
 	Create       bool // the table, if it is missing
 	AllowPhoenix bool

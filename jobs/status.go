@@ -17,6 +17,17 @@ type Status struct {
 	Holder  string         `json:"holder,omitempty"`
 	Stages  []StageStatus  `json:"stages"`
 	Regions []RegionStatus `json:"regions"`
+	// Ledger is set for a job with NewFilesOnly, whose stages and regions are those of its last batch.
+	Ledger *LedgerStatus `json:"ledger,omitempty"`
+}
+
+// LedgerStatus is what a job with NewFilesOnly has done so far.
+type LedgerStatus struct {
+	Files     int       `json:"files"`
+	Batches   int       `json:"batches"` // that have ended
+	LastRun   time.Time `json:"last_run,omitzero"`
+	LastBatch string    `json:"last_batch,omitempty"` // its job directory
+	Rejects   string    `json:"rejects,omitempty"`    // the folder of all batches' rejected rows, if the job directory has any
 }
 
 // StageStatus counts a stage's finished tasks. Total is 0 while it is not known.
@@ -42,6 +53,11 @@ func ReadStatus(dir string) (*Status, error) {
 		return nil, err
 	}
 	defer s.Close()
+	if ledger, err := s.landingDir(); err != nil {
+		return nil, err
+	} else if ledger != nil {
+		return s.landingStatus(ledger)
+	}
 	w, table, err := manage.Open(s.Attempt, "")
 	if err != nil {
 		return nil, err

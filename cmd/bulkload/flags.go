@@ -42,6 +42,11 @@ func defineJob(app *cli.App, command *cobra.Command, target jobs.Target, rt *job
 	f.StringVar(&spec.OnDuplicate, "on-duplicate", "", "`which` of two cells with one row, column and timestamp wins: last (default), first or error")
 	f.BoolVar(&spec.Replace, "replace", false, "remove the other rows and columns of the job's families, so that the table shows just the input")
 	f.StringVar(&spec.MinRows, "min-rows", "", "load nothing if the input has fewer `rows`: a count, or a percentage of the table's last load such as 90%")
+	if !target.BuildOnly {
+		f.BoolVar(&spec.NewFilesOnly, "new-files-only", false, "load only the files that earlier runs of this job have not loaded")
+		f.StringVar(&spec.OnChanged, "on-changed", "", "with --new-files-only, `what` to do about a loaded file that has changed: stop (default), reload or ignore")
+		f.BoolVar(&spec.NewFlags, "new-flags", false, "with --new-files-only, keep the ledger though the input's names or the mapping have changed")
+	}
 	app.BuildFlags(command, &spec.Target, rt)
 	cli.EngineFlags(command, rt)
 	pointFlags(command, &spec.OpenTSDB)

@@ -54,6 +54,7 @@ func describeStatus(w io.Writer, s *jobs.Status) {
 		Field(w, "table", "%s", s.Table)
 	}
 	Field(w, "planned", "%s", s.Planned.Format(time.RFC3339))
+	describeLedger(w, s.Ledger)
 	for _, stage := range s.Stages {
 		Field(w, stage.Name, "%d of %d", stage.Done, stage.Total)
 	}
@@ -86,6 +87,7 @@ func (a *App) cleanCommand() *cobra.Command {
 	command := a.onJobDir("clean", "Remove what a job wrote, finished or not; tables are not touched", rt, func(command *cobra.Command) error {
 		return jobs.Clean(command.Context(), *rt)
 	})
+	command.Flags().BoolVar(&rt.ForgetFiles, "forget-files", false, "remove a job of --new-files-only with its ledger, so that its next run loads every file again")
 	ClusterFlags(command, &rt.Cluster)
 	SourceAccessFlags(command)
 	return command

@@ -22,8 +22,13 @@ func (a *App) describeReport(w io.Writer, r *jobs.Report) {
 		describeComparison(w, r, a.running.Name() == "repair")
 		return
 	}
+	if r.Landing != nil && (r.AlreadyDone || r.Preview != nil && len(r.Preview.Regions) == 0) {
+		describeNothingNew(w, r)
+		return
+	}
 	if r.Preview != nil {
 		describePreview(w, r)
+		describeLanding(w, r.Landing)
 		return
 	}
 	switch {
@@ -40,6 +45,7 @@ func (a *App) describeReport(w io.Writer, r *jobs.Report) {
 	if r.Table != "" {
 		Field(w, "table", "%s%s", r.Table, when(r.Created, " (created)"))
 	}
+	describeLanding(w, r.Landing)
 	if rows := r.Rows; rows.Read > 0 || r.Timestamp > 0 {
 		Field(w, "rows", "%d read = %d written + %d rejected + %d superseded + %d empty",
 			rows.Read, rows.Written, rows.Rejected, rows.Superseded, rows.Empty)

@@ -74,7 +74,7 @@ type Settings struct {
 	AllFiles, Again, Create, AllowPhoenix bool
 	Via, Verify, SnapshotBefore           string
 	TableOptions, FamilyOptions           []string
-	CompactAfter                          bool
+	CompactAfter, ForgetFiles             bool
 
 	Bandwidth                                          int64
 	WriteBuffer, CallsPerRegion, CallsPerServer, Calls int

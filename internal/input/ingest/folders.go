@@ -48,6 +48,12 @@ func (f *finder) files(pattern storage.Path) (files []storage.Found, err error) 
 			f.passedOver = append(f.passedOver, match.String())
 			continue
 		}
+		if f.MayBeEmpty && match.OnObjectStore() { // which has no empty folders
+			if there, err := match.Exists(); !there && err == nil {
+				f.Log.Warn(fmt.Sprintf("there is nothing at %s, which is taken for an empty folder", match))
+				continue
+			}
+		}
 		found, err := match.WalkChoosing(func(folder storage.Path, entries []storage.Info) ([]storage.Info, error) {
 			return f.choose(match, folder, entries)
 		})

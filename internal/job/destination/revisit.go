@@ -115,13 +115,12 @@ func (t *Table) findSomeCell(ctx context.Context, w *work.Work, files []jobdir.H
 		"so nothing was loaded: --again loads them again", verify.ErrDiffers, t.Name)
 }
 
-func (t *Table) Begun(dir *jobdir.Dir) bool {
-	if t.Key() == "" {
-		return false
-	}
+func (t *Table) Begun(dir *jobdir.Dir) bool { return t.Key() != "" && begun(dir, t.Key()) }
+
+func begun(dir *jobdir.Dir, key string) bool {
 	sent, err := dir.Names(job.PutStage + "-")
-	finished, _ := dir.Names(job.ReceiptPrefix + t.Key()) // the records have just been listed
-	journal, journalErr := loader.OpenJournal(dir, t.Key())
+	finished, _ := dir.Names(job.ReceiptPrefix + key) // the records have just been listed
+	journal, journalErr := loader.OpenJournal(dir, key)
 	return errors.Join(err, journalErr) != nil || len(sent)+len(finished) > 0 || journal.Regions() > 0 || journal.Undecided()
 }
 

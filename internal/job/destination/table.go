@@ -204,9 +204,13 @@ func (t *Table) Splits(ctx context.Context) (splits partition.Splits, err error)
 // Home picks a folder that the same job will pick again: in the user's home on the cluster's file system,
 // or on this machine where that file system is not needed or is local.
 func (t *Table) Home(ctx context.Context, id job.Identity) (storage.Path, error) {
+	return t.homeFor(ctx, id, t.byFiles())
+}
+
+func (t *Table) homeFor(ctx context.Context, id job.Identity, byFiles bool) (storage.Path, error) {
 	id["cluster"] = t.Client.ID()
 	name := strings.ReplaceAll(string(t.Name), ":", ".") + "-" + id.Hash()
-	if t.byFiles() {
+	if byFiles {
 		staging, err := t.Staging(ctx)
 		if err != nil {
 			return storage.Path{}, err

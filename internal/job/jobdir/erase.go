@@ -2,7 +2,6 @@ package jobdir
 
 import (
 	"errors"
-	"fmt"
 	"io/fs"
 	"regexp"
 	"slices"
@@ -116,7 +115,7 @@ func (d *Dir) CheckUnused() error {
 	if landing, err := d.mayHave(Landing); err != nil {
 		return err
 	} else if landing {
-		return fmt.Errorf("%s holds a job that loads each file once: give --new-files-only, or choose another --dir", d.Path)
+		return fault.Refused.Errorf("%s holds a job that loads each file once: give --new-files-only, or choose another --dir", d.Path)
 	}
 	if traces, err := d.Traces(); err != nil {
 		return err
@@ -136,6 +135,14 @@ func (d *Dir) CheckUnused() error {
 }
 
 func isDraft(entry storage.Info) bool { return strings.HasPrefix(entry.Name, storage.DraftPrefix) }
+
+// RemoveIfEmpty removes a folder of the job's, unless someone else has put something there.
+func (d *Dir) RemoveIfEmpty(name string) error {
+	if err := d.CheckRight(); err != nil {
+		return err
+	}
+	return removeIfEmpty(d.Path.Join(name))
+}
 
 // removeIfEmpty removes a folder that holds nothing but the drafts of killed processes.
 func removeIfEmpty(path storage.Path) error {

@@ -61,7 +61,7 @@ func Batches(dir *jobdir.Dir) (batches []*jobdir.Dir, err error) {
 
 // Owner returns the directory of the job that a directory is a batch of, or nil.
 func Owner(batch *jobdir.Dir) (*jobdir.Dir, error) {
-	if batch.Path.Dir().Base() != batchesFolder || batchNumber(batch.Path.Base()) == 0 {
+	if batch.Path.Dir().Base() != batchesFolder || numberOf(batch.Path.Base()) == 0 {
 		return nil, nil
 	}
 	dir := jobdir.At(batch.Path.Dir().Dir())
@@ -76,8 +76,8 @@ func LastRun(dir *jobdir.Dir) (time.Time, error) { return dir.LastHeld() }
 
 func numbered(number int) string { return fmt.Sprintf("%06d", number) }
 
-// batchNumber returns 0 for any other name than a batch's.
-func batchNumber(name string) int {
+// numberOf returns 0 for a name that numbered does not give.
+func numberOf(name string) int {
 	if number, err := strconv.Atoi(name); err == nil && number > 0 && name == numbered(number) {
 		return number
 	}
@@ -94,7 +94,7 @@ func batchNumbers(dir *jobdir.Dir) (numbers []int, err error) {
 		return nil, nil
 	}
 	for _, entry := range entries {
-		if number := batchNumber(entry.Name); number > 0 && entry.IsDir {
+		if number := numberOf(entry.Name); number > 0 && entry.IsDir {
 			numbers = append(numbers, number)
 		}
 	}

@@ -12,6 +12,7 @@ import (
 	"github.com/hbulk/hbulk/internal/job/destination"
 	"github.com/hbulk/hbulk/internal/job/jobdir"
 	"github.com/hbulk/hbulk/internal/job/kind/repair"
+	"github.com/hbulk/hbulk/internal/job/landing"
 	"github.com/hbulk/hbulk/internal/job/runner"
 	"github.com/hbulk/hbulk/internal/job/work"
 )
@@ -84,6 +85,16 @@ func Clean(ctx context.Context, a *job.Attempt, table *destination.Table) error 
 	dir, err := namedDir(a)
 	if err != nil {
 		return err
+	}
+	if is, err := landing.Is(dir); err != nil {
+		return err
+	} else if is {
+		return landing.Clean(ctx, a, table, dir, a.ForgetFiles)
+	}
+	if owner, err := landing.Owner(dir); err != nil {
+		return err
+	} else if owner != nil {
+		return landing.CleanBatch(ctx, a, table, owner, dir)
 	}
 	return runner.Clean(ctx, a, table, dir)
 }

@@ -96,13 +96,7 @@ func (p *planner) lock(ctx context.Context) (context.Context, error) {
 
 func (p *planner) defaultDir(ctx context.Context) (_ *jobdir.Dir, err error) {
 	if p.Target.Missing() {
-		if p.early, _, err = p.makePlan(ctx); err != nil {
-			return nil, err
-		}
-		if _, err := p.sourceOf(p.early); err != nil {
-			return nil, err
-		}
-		if err := p.Target.Create(ctx, p.early); err != nil {
+		if err := p.createEarly(ctx); err != nil {
 			return nil, err
 		}
 	}

@@ -3,6 +3,7 @@ package load
 import (
 	"context"
 	"fmt"
+	"regexp"
 
 	"github.com/hbulk/hbulk/internal/build/extsort"
 	"github.com/hbulk/hbulk/internal/build/pipeline"
@@ -118,3 +119,8 @@ func (s *source) SortTasks(ctx context.Context, with *pipeline.Job, numbers []in
 func (s *source) Feed(with *pipeline.Job, runs []extsort.Run) (pipeline.Feed, error) {
 	return s.reader.Feed(with, runs), nil
 }
+
+var rejectsFolder = regexp.MustCompile(`^\d{8}-\d{6}-[0-9a-f]{6}/`)
+
+// InRejectsFolder reports whether a path, taken from the folder that --rejects names, is in one that a job has made there.
+func InRejectsFolder(path string) bool { return rejectsFolder.MatchString(path) }
