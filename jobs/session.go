@@ -24,7 +24,7 @@ type session struct {
 func start(rt Runtime, target Target) (*session, error) {
 	settings := job.Settings{
 		Cluster: job.Cluster(rt.Cluster), Dir: rt.Dir, Workers: rt.Workers, Memory: rt.Memory, DryRun: rt.DryRun,
-		Engine: rt.Engine, HadoopOptions: rt.HadoopOptions, AllFiles: rt.AllFiles, Again: rt.Again, Create: rt.Create, AllowPhoenix: rt.AllowPhoenix,
+		Engine: rt.Engine, HadoopOptions: rt.HadoopOptions, AllFiles: rt.AllFiles, Again: rt.Again, Create: rt.Create, AllowPhoenix: rt.AllowPhoenix, AllowMismatch: rt.AllowMismatch,
 		Via: rt.Via, Verify: rt.Verify, SnapshotBefore: rt.SnapshotBefore, Bandwidth: rt.Bandwidth, WriteBuffer: rt.WriteBuffer,
 		CallsPerRegion: rt.CallsPerRegion, CallsPerServer: rt.CallsPerServer, Calls: rt.Calls, Stdin: rt.Stdin, Log: rt.Log,
 		TableOptions: rt.TableOptions, FamilyOptions: rt.FamilyOptions, CompactAfter: rt.CompactAfter, ForgetFiles: rt.ForgetFiles,

@@ -12,8 +12,8 @@ func getCommand(app *cli.App) *cobra.Command {
 	command := &cobra.Command{
 		Use:     "get KEY --table TABLE",
 		Short:   "Print one row, given its key without the salt",
-		Long:    "The salt is the one recorded on the table. Write any byte of the key as \\xNN.",
-		Example: "  bulkload get 1005 --table shop:orders --type amount=decimal",
+		Long:    "The salt and the types of values are those recorded on the table. Write any byte of the key as \\xNN.",
+		Example: "  bulkload get 1005 --table shop:orders",
 		Args:    cobra.ExactArgs(1),
 	}
 	defineRead(app, command, new(jobs.ScanSpec), func(args []string) cell.Range {

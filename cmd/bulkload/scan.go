@@ -40,12 +40,14 @@ func scanCommand(app *cli.App) *cobra.Command {
 func defineRead(app *cli.App, command *cobra.Command, spec *jobs.ScanSpec, keys func(args []string) cell.Range) {
 	rt := app.Runtime()
 	var types []string
+	var raw bool
 	f := command.Flags()
 	f.StringVar(&spec.Table, "table", "", "the table, `[NAMESPACE:]NAME`")
 	f.StringVar(&spec.Salt, "salt", "", "the table's salt, `[SCHEME:]N` (default: the one recorded on it)")
 	f.BoolVar(&spec.KeepSalt, "with-salt", false, "show row keys as they are stored")
 	f.IntVar(&spec.Versions, "versions", 1, "the most versions of a cell to print")
-	f.StringArrayVar(&types, "type", nil, "show a column's values as text, `[FAMILY:]QUALIFIER=TYPE`; * is every other column")
+	f.StringArrayVar(&types, "type", nil, "show a column's values as text, `[FAMILY:]QUALIFIER=TYPE`; * is every other column (default: as the table records)")
+	f.BoolVar(&raw, "raw", false, "show values as they are stored, whatever types the table records")
 	cli.KeyedByField(f, "type")
 	cli.ClusterFlags(command, &rt.Cluster)
 	command.RunE = func(command *cobra.Command, args []string) error {
@@ -55,14 +57,20 @@ func defineRead(app *cli.App, command *cobra.Command, spec *jobs.ScanSpec, keys 
 		}
 		spec.Keys = keys(args)
 		found, warned := false, map[string]bool{}
-		err = app.PrintCells(command.Context(), func(show func(*cell.Cell) error) error {
-			return jobs.Scan(command.Context(), *spec, *rt, func(c *cell.Cell) error {
-				found = true
-				if err := formats.decode(c); err != nil && len(warned) < 20 && !warned[string(c.Qualifier)] {
-					warned[string(c.Qualifier)] = true
-					rt.Log.Warn(err.Error())
+		err = app.PrintValues(command.Context(), func(show func(*cell.Cell, jobs.Value) error) error {
+			return jobs.ScanValues(command.Context(), *spec, *rt, func(c *cell.Cell, v jobs.Value) error {
+				if found = true; raw {
+					v = jobs.Value{}
 				}
-				return show(c)
+				if t := formats.of(c); t != nil {
+					v = jobs.Value{Type: t.String(), Err: format(c, t)}
+				}
+				if v.Err != nil && len(warned) < 20 && !warned[string(c.Qualifier)] {
+					warned[string(c.Qualifier)] = true
+					rt.Log.Warn(fmt.Sprintf("row %.200s, column %.200s is shown as it is stored, and not as %s: it %v",
+						cell.Escape(c.Row), string(c.Family)+":"+string(c.Qualifier), v.Type, v.Err))
+				}
+				return show(c, v)
 			})
 		})
 		if err == nil && !found {
@@ -91,20 +99,22 @@ func parseFormats(types []string) (formats, error) {
 	return all, nil
 }
 
-// decode turns a cell's value into text. One that is not of its type stays as it is.
-func (f formats) decode(c *cell.Cell) error {
+// of returns the type that the user has given a cell's column, or nil.
+func (f formats) of(c *cell.Cell) *values.Type {
 	if len(f) == 0 {
 		return nil
 	}
-	column := string(c.Family) + ":" + string(c.Qualifier)
-	t := cmp.Or(f[sources.NameKey(column)], f[sources.NameKey(string(c.Qualifier))], f["*"])
-	if t == nil || t.Format == nil || len(c.Value) == 0 {
+	return cmp.Or(f[sources.NameKey(string(c.Family)+":"+string(c.Qualifier))], f[sources.NameKey(string(c.Qualifier))], f["*"])
+}
+
+// format turns a cell's value into text. One that is not of the type stays as it is.
+func format(c *cell.Cell, t *values.Type) error {
+	if t.Format == nil || len(c.Value) == 0 {
 		return nil
 	}
 	text, err := t.Format(nil, c.Value)
-	if err != nil {
-		return fmt.Errorf("row %.200s, column %.200s is shown as it is stored, and not as %s: it %w", cell.Escape(c.Row), column, t, err)
+	if err == nil {
+		c.Value = text
 	}
-	c.Value = text
-	return nil
+	return err
 }

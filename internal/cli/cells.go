@@ -4,38 +4,52 @@ import (
 	"bufio"
 	"cmp"
 	"context"
+	"encoding/json"
 
 	"github.com/hbulk/hbulk/cell"
 	"github.com/hbulk/hbulk/internal/table/export"
+	"github.com/hbulk/hbulk/jobs"
 )
 
-type textWriter struct {
-	out  *bufio.Writer
-	line []byte
+// decodedRecord is a cell in JSON. Its value stays as it is stored, for the scripts that decode it themselves.
+type decodedRecord struct {
+	export.Record
+	Decoded   string `json:"decoded,omitempty"`
+	DecodedAs string `json:"decoded_as,omitempty"`
 }
-
-func (w *textWriter) Add(c *cell.Cell) error {
-	w.line = append(c.AppendText(w.line[:0]), '\n')
-	_, err := w.out.Write(w.line)
-	return err
-}
-
-func (w *textWriter) Close() error { return w.out.Flush() }
 
 // PrintCells calls produce with a function that prints a cell as cell text or, with --json, as a line of JSON.
 func (a *App) PrintCells(ctx context.Context, produce func(print func(*cell.Cell) error) error) error {
+	return a.PrintValues(ctx, func(print func(*cell.Cell, jobs.Value) error) error {
+		return produce(func(c *cell.Cell) error { return print(c, jobs.Value{}) })
+	})
+}
+
+// PrintValues is PrintCells for cells whose values may have been decoded.
+func (a *App) PrintValues(ctx context.Context, produce func(print func(*cell.Cell, jobs.Value) error) error) error {
 	a.lock.Lock()
 	a.streams = true
 	a.lock.Unlock()
-	var out export.Writer = &textWriter{out: bufio.NewWriterSize(a.stdout, 256<<10)}
-	if a.json {
-		out = export.NewJSONWriter(a.stdout)
-	}
-	err := produce(func(c *cell.Cell) error {
-		if ctx.Err() != nil {
+	out := bufio.NewWriterSize(a.stdout, 256<<10)
+	encoder := json.NewEncoder(out)
+	encoder.SetEscapeHTML(false)
+	var line []byte
+	err := produce(func(c *cell.Cell, v jobs.Value) error {
+		decoded := len(v.Text) > 0
+		switch {
+		case ctx.Err() != nil:
 			return context.Cause(ctx)
+		case a.json:
+			return encoder.Encode(decodedRecord{export.RecordOf(c), string(v.Text), when(decoded, v.Type)})
 		}
-		return out.Add(c)
+		shown := *c
+		if decoded {
+			shown.Value = v.Text
+		}
+		line = append(shown.AppendText(line[:0]), '\n')
+		_, err := out.Write(line)
+		return err
 	})
-	return cmp.Or(err, out.Close())
+	// The cells before a failure are whole lines, so that the failure's own line can follow them.
+	return cmp.Or(err, out.Flush())
 }

@@ -114,6 +114,7 @@ func ChangeFlags(command *cobra.Command, rt *jobs.Runtime) {
 	f := command.Flags()
 	f.StringVar(&rt.SnapshotBefore, "snapshot-before", "", "snapshot the table under this `name` before loading")
 	f.BoolVar(&rt.AllowPhoenix, "allow-phoenix", false, "load a table that Phoenix manages, though its indexes go stale")
+	f.BoolVar(&rt.AllowMismatch, "allow-mismatch", false, "load a table that was created with another key template or other column types")
 	f.Var(Size(&rt.Bandwidth), "bandwidth", "most bytes a second to send to the cluster (default: no limit)")
 	f.IntVar(&rt.CallsPerServer, "calls-per-server", 2, "most calls in flight to one region server")
 	f.IntVar(&rt.Calls, "calls", 100, "most calls in flight in all")

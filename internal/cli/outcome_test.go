@@ -33,13 +33,22 @@ func check(t *testing.T, err error) {
 // runJob runs a job that ends as it is told to, and returns the exit code and the messages.
 func runJob(t *testing.T, stdout io.Writer, report *jobs.Report, err error, args ...string) (int, string) {
 	t.Helper()
+	return runCommand(t, stdout, args, func(app *App, job *cobra.Command) {
+		job.RunE = func(*cobra.Command, []string) error { return app.Finish(report, err) }
+	})
+}
+
+// runCommand runs a job whose flags and work come from define.
+func runCommand(t *testing.T, stdout io.Writer, args []string, define func(*App, *cobra.Command)) (int, string) {
+	t.Helper()
 	stderr, createErr := os.Create(filepath.Join(t.TempDir(), "stderr"))
 	check(t, createErr)
 	defer stderr.Close()
 	code := Main(func(app *App) *cobra.Command {
 		app.stdout, app.console = standardOutput{stdout}, newConsole(stderr)
 		root := &cobra.Command{Use: "tool"}
-		job := &cobra.Command{Use: "run", Args: cobra.NoArgs, RunE: func(*cobra.Command, []string) error { return app.Finish(report, err) }}
+		job := &cobra.Command{Use: "run", Args: cobra.NoArgs}
+		define(app, job)
 		app.JobFlags(job)
 		root.AddCommand(job)
 		app.Args = append([]string{"run"}, args...)

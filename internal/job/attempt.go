@@ -75,6 +75,7 @@ type Settings struct {
 	Via, Verify, SnapshotBefore           string
 	TableOptions, FamilyOptions           []string
 	CompactAfter, ForgetFiles             bool
+	AllowMismatch                         bool
 
 	Bandwidth                                          int64
 	WriteBuffer, CallsPerRegion, CallsPerServer, Calls int

@@ -58,6 +58,7 @@ type Outline struct {
 
 	Table   hbase.Schema    // with just the families that are written to
 	Salting *target.Salting // nil if it is not known
+	Shape   *target.Shape   // nil for the one that Table records
 	Regions partition.Splits
 	// EvenRegions, if set, stands for regions that have to be placed by the data.
 	EvenRegions int

@@ -29,6 +29,7 @@ type Plan struct {
 	// Table is the target as it was, or as it is to be created.
 	Table   hbase.Schema    `json:"table"`
 	Salting *Salting        `json:"salting,omitempty"` // of the job's keys, if it is known
+	Shape   target.Shape    `json:"shape,omitzero"`    // of the job's keys and values, as far as it is known
 	Layout  pipeline.Output `json:"output"`
 
 	Loan *Loan `json:"loan,omitempty"`

@@ -137,7 +137,7 @@ func (p *Plan) fieldsOf(f *File) []sources.Field {
 
 // Offered returns the fields of all files together.
 func (p *Plan) Offered() mapping.Inputs {
-	var offered mapping.Inputs
+	offered := mapping.Inputs{Forms: map[string][]sources.Field{}}
 	seen, seenLayout := map[string]bool{}, map[int]bool{}
 	for i := range p.Files {
 		f := &p.Files[i]
@@ -148,8 +148,12 @@ func (p *Plan) Offered() mapping.Inputs {
 		}
 		seenLayout[f.Layout], offered.OpenEnded = true, offered.OpenEnded || p.Layouts[f.Layout].OpenEnded
 		for _, field := range fields {
-			if key := sources.NameKey(field.Name); !seen[key] && own > 0 {
+			key := sources.NameKey(field.Name)
+			if !seen[key] && own > 0 {
 				seen[key], offered.Fields = true, append(offered.Fields, field.Name)
+			}
+			if field.Name = key; own > 0 && !slices.Contains(offered.Forms[key], field) {
+				offered.Forms[key] = append(offered.Forms[key], field)
 			}
 		}
 	}

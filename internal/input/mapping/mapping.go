@@ -17,6 +17,8 @@ import (
 type Inputs struct {
 	Fields    []string // in order of first appearance
 	OpenEnded bool     // records may bring further fields
+	// Forms has each field once for each type that it comes with, by name key.
+	Forms map[string][]sources.Field
 }
 
 // Mapping is Rules fitted to the inputs of one job. It is safe for concurrent use.

@@ -27,12 +27,15 @@ func (t *Table) Check(ctx context.Context, p *job.Plan, built bool) error {
 	if err := t.checkReplacing(ctx, p); err != nil {
 		return err
 	}
+	if err := t.checkShape(p); err != nil {
+		return err
+	}
 	t.warnOfUnmet()
 	if err := t.checkRights(ctx, p); err != nil {
 		return err
 	}
 	if t.SettingsHidden() {
-		t.attempt.Warn("this user may not read the settings of table %s, so nothing checks that it records this job's salt, "+
+		t.attempt.Warn("this user may not read the settings of table %s, so nothing checks that it records this job's salt, key and types, "+
 			"keeps its versions, and is not Phoenix's", t.Name)
 	}
 	var salting target.Salting

@@ -26,7 +26,7 @@ func (t *Table) Fit(ctx context.Context, p *job.Plan, outline *job.Outline) (err
 	if s := outline.Salting; s != nil {
 		p.Salting = &job.Salting{Salt: s.Salt.String(), On: s.On}
 	}
-	if t.live != nil {
+	if p.Shape = t.shapeOf(outline); t.live != nil {
 		p.Table = *t.live
 	} else if p.Table, err = t.newSchema(outline); err != nil {
 		return err
@@ -61,6 +61,11 @@ func (t *Table) newSchema(outline *job.Outline) (hbase.Schema, error) {
 			t.attempt.Warn("the source keeps rows together by %s, which take in the salt, and the salt changes: see --split-prefix", prefix)
 		}
 		salting.Record(&schema)
+	}
+	if outline.Shape != nil {
+		for _, family := range outline.Shape.Record(&schema) {
+			t.attempt.Warn("family %s has too many columns for the table to record their types", family)
+		}
 	}
 	if err := t.options.ApplyTo(&schema); err != nil {
 		return schema, job.AsInvalid(err)

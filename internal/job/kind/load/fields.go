@@ -32,13 +32,18 @@ func (r fieldRecipe) Needs() ingest.Needs {
 }
 
 func (r fieldRecipe) Fit(part *Part, timestamp int64, source *ingest.Source) (*job.Outline, error) {
-	fitted, err := r.rules.Fit(source.Plan.Offered(), part.TableFamilies, timestamp)
+	offered := source.Plan.Offered()
+	fitted, err := r.rules.Fit(offered, part.TableFamilies, timestamp)
 	if err != nil {
 		return nil, err
 	}
 	source.Schema = fitted.Schema
 	source.Bind = func(fields []sources.Field) mapping.Binding { return fitted.Bind(fields, source.Options.Verbatim) }
 	o := &job.Outline{Salting: &target.Salting{Salt: r.rules.Salt, On: r.rules.SaltOn}, Regions: r.rules.Salt.Splits(), Tags: map[string]bool{}}
+	o.Shape = &target.Shape{Types: fitted.ColumnTypes(offered)}
+	if !source.Options.Verbatim { // ImportTsv's keys come ready-made, by whatever template
+		o.Shape.Key = r.rules.KeyTemplate()
+	}
 	for _, family := range fitted.Families() {
 		o.Table.Families, o.Tags[family] = append(o.Table.Families, hbase.Family{Name: family}), r.rules.TTLField != ""
 	}

@@ -13,6 +13,7 @@ import (
 	"github.com/hbulk/hbulk/internal/build/rows"
 	"github.com/hbulk/hbulk/internal/hbase"
 	"github.com/hbulk/hbulk/internal/hbase/cluster"
+	"github.com/hbulk/hbulk/internal/hbase/target"
 	"github.com/hbulk/hbulk/internal/input/ingest"
 	"github.com/hbulk/hbulk/internal/input/opentsdb"
 	"github.com/hbulk/hbulk/internal/job"
@@ -86,7 +87,8 @@ func (r *recipe) Fit(_ *load.Part, timestamp int64, source *ingest.Source) (_ *j
 		return c
 	}
 	source.Schema, err = rows.NewSchema([]string{opentsdb.Family}, nil, 0)
-	return &job.Outline{Table: hbase.Schema{Families: []hbase.Family{{Name: opentsdb.Family}}}, Regions: r.layout.Splits()}, err
+	table := hbase.Schema{Families: []hbase.Family{{Name: opentsdb.Family}}}
+	return &job.Outline{Table: table, Shape: &target.Shape{Key: target.OpenTSDBKey}, Regions: r.layout.Splits()}, err
 }
 
 // Settle gives every name its UID, unless a bad point is going to stop the job.
