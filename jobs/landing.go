@@ -32,7 +32,8 @@ type Landing struct {
 // loadNewFiles runs each batch in a session of its own, and reports their sum.
 func (s *session) loadNewFiles(ctx context.Context, spec landing.Spec, rt Runtime) (*Report, error) {
 	var batches []*Report
-	rt.Environment, rt.Again = s.Host, false
+	// Hidden cells are judged at the end, since a batch that has them is finished all the same.
+	rt.Environment, rt.Again, rt.FailIfHidden, rt.Verify = s.Host, false, false, s.Verify
 	result, err := landing.Run{
 		Attempt: s.Attempt, Table: s.Table, Spec: spec,
 		Kind: func(ctx context.Context, spec load.Spec) (job.Kind, error) { return s.loadKind(ctx, spec) },
@@ -55,6 +56,9 @@ func (s *session) loadNewFiles(ctx context.Context, spec landing.Spec, rt Runtim
 	}
 	for _, batch := range batches {
 		r.add(batch)
+	}
+	if err == nil {
+		err = s.Table.JudgeHidden((*job.Check)(r.Verification))
 	}
 	return r, err
 }
@@ -115,6 +119,9 @@ func (r *Report) add(b *Report) {
 			Check: v.Check, Checked: was.Checked + v.Checked, Missing: was.Missing + v.Missing, Different: was.Different + v.Different,
 			HiddenByVersion: was.HiddenByVersion + v.HiddenByVersion, HiddenByDelete: was.HiddenByDelete + v.HiddenByDelete,
 			HiddenByTTL: was.HiddenByTTL + v.HiddenByTTL, Examples: slices.Concat(was.Examples, v.Examples),
+		}
+		if v.HiddenByOthers != nil {
+			r.Verification.HiddenByOthers = new(*v.HiddenByOthers + *cmp.Or(was.HiddenByOthers, new(int64)))
 		}
 	}
 	for _, warning := range b.Warnings {

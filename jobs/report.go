@@ -67,6 +67,8 @@ type Verification struct {
 	HiddenByDelete  int64    `json:"hidden_by_delete"`
 	HiddenByTTL     int64    `json:"hidden_by_ttl"`
 	Examples        []string `json:"examples,omitempty"` // of the missing and different, with region and row
+	// HiddenByOthers counts, in a full check, the cells that are hidden by versions or markers other than the job's own.
+	HiddenByOthers *int64 `json:"hidden_by_others,omitempty"`
 }
 
 // Preview is what a dry run found.

@@ -28,6 +28,7 @@ func start(rt Runtime, target Target) (*session, error) {
 		Via: rt.Via, Verify: rt.Verify, SnapshotBefore: rt.SnapshotBefore, Bandwidth: rt.Bandwidth, WriteBuffer: rt.WriteBuffer,
 		CallsPerRegion: rt.CallsPerRegion, CallsPerServer: rt.CallsPerServer, Calls: rt.Calls, Stdin: rt.Stdin, Log: rt.Log,
 		TableOptions: rt.TableOptions, FamilyOptions: rt.FamilyOptions, CompactAfter: rt.CompactAfter, ForgetFiles: rt.ForgetFiles,
+		FailIfHidden: rt.FailIfHidden, KeepSnapshots: rt.KeepSnapshots,
 	}
 	if rt.Progress != nil {
 		settings.Progress = func(s progress.Stage) { rt.Progress(Progress{s.Name, s.Done, s.Total, s.Elapsed}) }
@@ -39,6 +40,9 @@ func start(rt Runtime, target Target) (*session, error) {
 // finish ends the attempt. There is a report even after an error, which says where the job lives.
 func (s *session) finish(result runner.Result, err error) (*Report, error) {
 	outcome := result.Outcome
+	if err == nil {
+		err = s.Table.JudgeHidden(outcome.Check)
+	}
 	r := &Report{
 		Table: string(s.Table.Name), Dir: result.Dir, Created: s.Table.Created(), Resumed: result.Resumed, AlreadyDone: result.AlreadyDone,
 		Files: outcome.Files, Bytes: outcome.Bytes, LoadCalls: outcome.LoadCalls, Snapshot: outcome.Snapshot, Verification: (*Verification)(outcome.Check),

@@ -81,7 +81,11 @@ type Runtime struct {
 	Via string
 	// Verify is "edges" (the default), which reads each file's first and last cell back, or "full".
 	Verify string
-	// SnapshotBefore names a snapshot of the table to take before anything is loaded.
+	// FailIfHidden ends a job with ErrDiffers if newer cells or markers of others hide some of its cells. It implies the full check.
+	FailIfHidden bool
+	// KeepSnapshots is how many snapshots with one SnapshotBefore to keep, this run's included. 0 keeps all.
+	KeepSnapshots int
+	// SnapshotBefore names a snapshot of the table to take before anything is loaded. "{time}" in it stands for the time of planning.
 	SnapshotBefore string
 	Bandwidth      int64 // bytes a second to the cluster; 0 is no limit
 	WriteBuffer    int   // bytes of puts that each sender gathers; default 2 MiB

@@ -98,6 +98,7 @@ func LoadFlags(command *cobra.Command, rt *jobs.Runtime) {
 	f.BoolVar(&rt.CompactAfter, "compact-after", false, "major-compact the loaded regions, which gives their servers local files")
 	f.StringVar(&rt.Verify, "verify", "edges", "`check` after the load: edges (each file's first and last cell) or full (every cell)")
 	f.BoolVar(&rt.Again, "again", false, "load a finished job once more, though that brings back what was deleted since")
+	failIfHiddenFlag(command, rt)
 	ChangeFlags(command, rt)
 }
 
@@ -112,7 +113,8 @@ func PutFlags(command *cobra.Command, rt *jobs.Runtime) {
 // ChangeFlags are those of every job that changes a table.
 func ChangeFlags(command *cobra.Command, rt *jobs.Runtime) {
 	f := command.Flags()
-	f.StringVar(&rt.SnapshotBefore, "snapshot-before", "", "snapshot the table under this `name` before loading")
+	f.StringVar(&rt.SnapshotBefore, "snapshot-before", "", "snapshot the table under this `name` before loading; {time} in it gives each run its own")
+	f.Var(countValue{&rt.KeepSnapshots}, "keep-snapshots", "after the load, delete this job's snapshots but for the newest `N` (default: keep all)")
 	f.BoolVar(&rt.AllowPhoenix, "allow-phoenix", false, "load a table that Phoenix manages, though its indexes go stale")
 	f.BoolVar(&rt.AllowMismatch, "allow-mismatch", false, "load a table that was created with another key template or other column types")
 	f.Var(Size(&rt.Bandwidth), "bandwidth", "most bytes a second to send to the cluster (default: no limit)")

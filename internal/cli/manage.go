@@ -75,6 +75,7 @@ func (a *App) verifyCommand() *cobra.Command {
 		return err
 	})
 	command.Flags().StringVar(&table, "table", "", "the `table` to check (default: the job's)")
+	failIfHiddenFlag(command, rt)
 	WorkFlags(command, rt)
 	ClusterFlags(command, &rt.Cluster)
 	SourceAccessFlags(command)

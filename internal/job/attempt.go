@@ -76,6 +76,8 @@ type Settings struct {
 	TableOptions, FamilyOptions           []string
 	CompactAfter, ForgetFiles             bool
 	AllowMismatch                         bool
+	FailIfHidden                          bool
+	KeepSnapshots                         int
 
 	Bandwidth                                          int64
 	WriteBuffer, CallsPerRegion, CallsPerServer, Calls int
@@ -104,6 +106,9 @@ func Begin(s Settings, h *host.Host) (*Attempt, error) {
 	s.CallsPerServer, s.Calls = cmp.Or(s.CallsPerServer, 2), cmp.Or(s.Calls, 100)
 	s.CallsPerRegion, s.WriteBuffer = cmp.Or(s.CallsPerRegion, 1), cmp.Or(s.WriteBuffer, 2<<20)
 	s.Via, s.Verify, s.Log = cmp.Or(s.Via, "bulk"), cmp.Or(s.Verify, "edges"), cmp.Or(s.Log, slog.New(slog.DiscardHandler))
+	if s.FailIfHidden && s.Verify == "edges" { // only the full check sees every cell
+		s.Verify = "full"
+	}
 	a := &Attempt{Settings: s, Host: h, Meter: new(progress.Meter), Throttle: progress.NewThrottle(s.Bandwidth)}
 	if cores := runtime.GOMAXPROCS(0); s.Engine == "local" {
 		a.Workers = cmp.Or(s.Workers, cores)

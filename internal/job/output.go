@@ -41,6 +41,7 @@ type Check struct {
 	HiddenByDelete  int64    `json:"hidden_by_delete"`
 	HiddenByTTL     int64    `json:"hidden_by_ttl"`
 	Examples        []string `json:"examples,omitempty"`
+	HiddenByOthers  *int64   `json:"hidden_by_others,omitempty"`
 }
 
 // Passed reports whether a check has been made and has found no fault.

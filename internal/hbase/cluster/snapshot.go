@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"math/rand/v2"
 	"slices"
 	"strings"
@@ -109,12 +110,26 @@ func (c *Client) HasSnapshot(ctx context.Context, name string) (bool, error) {
 	return slices.Contains(names, name), err
 }
 
-// Snapshots returns the names of the finished snapshots.
+// Snapshots returns the names of the finished snapshots, in order.
 func (c *Client) Snapshots(ctx context.Context) (names []string, err error) {
+	all, err := c.DescribeSnapshots(ctx)
+	return slices.Sorted(maps.Keys(all)), err
+}
+
+// Snapshot is what the master tells of one.
+type Snapshot struct {
+	Table hbase.TableName
+	Taken int64 // in milliseconds, by the master's clock
+}
+
+// DescribeSnapshots returns the finished snapshots by name.
+func (c *Client) DescribeSnapshots(ctx context.Context) (map[string]Snapshot, error) {
 	var reply pb.GetCompletedSnapshotsReply
-	err = c.askMaster(ctx, "GetCompletedSnapshots", &pb.Empty{}, &reply)
+	err := c.askMaster(ctx, "GetCompletedSnapshots", &pb.Empty{}, &reply)
+	all := map[string]Snapshot{}
 	for _, s := range reply.GetSnapshots() {
-		names = append(names, s.GetName())
+		table, _ := hbase.ParseTableName(s.GetTable()) // which may or may not spell out the default namespace
+		all[s.GetName()] = Snapshot{table, s.GetCreatedMillis()}
 	}
-	return names, err
+	return all, err
 }

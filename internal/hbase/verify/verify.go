@@ -29,6 +29,8 @@ type Result struct {
 	Deleted   int64
 	Expired   int64
 	Examples  []string
+	// Overruled are those of the outdated and the deleted that the expected cells alone would not hide.
+	Overruled int64
 
 	SameKey int64 // the table has the key, whatever its value and whether or not readers see it
 	Stored  int64 // and with its value
@@ -47,6 +49,7 @@ func (r *Result) Merge(other Result) {
 	r.Outdated += other.Outdated
 	r.Deleted += other.Deleted
 	r.Expired += other.Expired
+	r.Overruled += other.Overruled
 	r.SameKey += other.SameKey
 	r.Stored += other.Stored
 	r.Alive += other.Alive
@@ -69,10 +72,10 @@ type Comparer struct {
 	scanner *cluster.Scanner
 	more    bool // the scanner is at a cell that has not been judged
 	// Both sides go through one tracker, so a cell that a compaction has removed for a reason is
-	// not taken for a lost one. The second sees the table alone.
-	both, live *visibility.Tracker
-	absent     []cell.Cell // expected markers of the current row that the table lacks
-	result     Result
+	// not taken for a lost one. The second sees the table alone, and the third the expected cells alone.
+	both, live, own *visibility.Tracker
+	absent          []cell.Cell // expected markers of the current row that the table lacks
+	result          Result
 }
 
 // Compare starts on a range.
@@ -81,7 +84,7 @@ func (t Table) Compare(ctx context.Context, query cluster.Query) *Comparer {
 	read := visibility.Read{Now: t.Now().UnixMilli()}
 	c := &Comparer{table: t, ctx: ctx, scanner: t.Client.Scan(ctx, t.Schema.Name, query)}
 	c.both, c.live = visibility.NewTracker(t.Schema.Families, read), visibility.NewTracker(t.Schema.Families, read)
-	c.more = c.scanner.Next()
+	c.own, c.more = visibility.NewTracker(t.Schema.Families, read), c.scanner.Next()
 	return c
 }
 
@@ -112,6 +115,9 @@ func (c *Comparer) expect(want *cell.Cell, hasValue func([]byte) bool) error {
 	verdict := c.both.Judge(want)
 	if verdict == visibility.Visible && order != 0 && visibility.OwnTTLPassed(want, c.table.Now().UnixMilli()) {
 		verdict = visibility.Expired // while the scan was running
+	}
+	if c.own.Judge(want) == visibility.Visible && (verdict == visibility.Deleted || verdict == visibility.Outdated) {
+		c.result.Overruled++
 	}
 	stored := order == 0 && (want.Type != cell.Put || hasValue(c.scanner.Cell().Value))
 	if stored {

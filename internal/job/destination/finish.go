@@ -2,6 +2,7 @@ package destination
 
 import (
 	"context"
+	"errors"
 
 	"github.com/hbulk/hbulk/internal/job"
 	"github.com/hbulk/hbulk/internal/job/work"
@@ -11,5 +12,5 @@ func (t *Table) Finish(ctx context.Context, w *work.Work, output *job.Output) er
 	if err := t.remember(ctx, w, output); err != nil {
 		return err
 	}
-	return t.compactAfter(ctx, w.Dir, output)
+	return errors.Join(t.dropOldSnapshots(ctx, w.Dir), t.compactAfter(ctx, w.Dir, output))
 }

@@ -58,7 +58,10 @@ func (t *Table) checkRights(ctx context.Context, p *job.Plan) error {
 	if t.attempt.SnapshotBefore == "" {
 		return nil
 	}
-	return t.CheckAdmin(ctx, "--snapshot-before")
+	if err := t.CheckAdmin(ctx, "--snapshot-before"); err != nil || t.attempt.KeepSnapshots == 0 {
+		return err
+	}
+	return t.NeedHistory(ctx, keepFlag)
 }
 
 // CheckAdmin fails if the user may not take the snapshot of the table that something needs.

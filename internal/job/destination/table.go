@@ -83,7 +83,7 @@ func New(a *job.Attempt, spec Spec) (t *Table, err error) {
 	var badOption, badPrefix error
 	t.options, badOption = target.ParseOptions(a.TableOptions, a.FamilyOptions)
 	t.prefix, badPrefix = target.ParsePrefix(spec.SplitPrefix)
-	return t, job.AsInvalid(cmp.Or(err, spec.check(), badOption, badPrefix))
+	return t, job.AsInvalid(cmp.Or(err, spec.check(), checkSnapshotFlags(a.Settings), badOption, badPrefix))
 }
 
 // Dial reaches a cluster with an attempt's patience. An empty address is the attempt's own cluster.

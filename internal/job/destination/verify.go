@@ -44,6 +44,7 @@ func (t *Table) VerifyAll(ctx context.Context, w *work.Work) (*job.Check, error)
 		return nil, err
 	}
 	check := CheckOf("full", found)
+	check.HiddenByOthers = &found.Overruled
 	return check, t.Judge(w, check)
 }
 

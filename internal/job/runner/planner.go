@@ -52,8 +52,26 @@ func (p *planner) dryRun(ctx context.Context) (Result, error) {
 	if err := p.check(ctx, plan, result.Facts); err != nil {
 		return result, err
 	}
+	p.foreseeRepeats(ctx, result.Facts)
 	result.Preview, err = preview(ctx, plan, outline)
 	return result, err
+}
+
+// foreseeRepeats gives a dry run the warning of a new job, unless the real run would find its job begun.
+func (p *planner) foreseeRepeats(ctx context.Context, facts job.Facts) {
+	if len(facts.Inputs) == 0 || p.Target.Key() == "" || p.Target.Missing() {
+		return
+	}
+	dir, err := p.Attempt.NamedDir()
+	if dir == nil && err == nil {
+		dir, err = p.defaultDir(ctx)
+	}
+	if err != nil {
+		return // a dry run needs no directory
+	}
+	if traces, _ := dir.Traces(); traces != jobdir.WholeJob {
+		p.Target.WarnOfRepeats(ctx, dir, facts)
+	}
 }
 
 func preview(ctx context.Context, plan *job.Plan, outline *job.Outline) (*Preview, error) {
@@ -153,6 +171,7 @@ func (p *planner) settle(ctx context.Context) (_ *work.Work, resumed bool, err e
 		err = p.check(ctx, plan, facts)
 	}
 	if !resumed && err == nil {
+		p.Target.WarnOfRepeats(ctx, p.dir, facts)
 		err = p.publish(ctx, plan, facts)
 	}
 	if err != nil {

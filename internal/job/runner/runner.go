@@ -44,6 +44,8 @@ type Target interface {
 	Check(ctx context.Context, p *job.Plan, built bool) error
 	// Home returns the default directory of a job.
 	Home(ctx context.Context, id job.Identity) (storage.Path, error)
+	// WarnOfRepeats warns if a new job in a directory would load files that earlier jobs have loaded.
+	WarnOfRepeats(ctx context.Context, dir *jobdir.Dir, facts job.Facts)
 	// Changes says how this target differs from a plan's.
 	Changes(p *job.Plan) []string
 

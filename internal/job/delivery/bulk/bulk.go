@@ -100,7 +100,7 @@ func (d *Delivery) Build(ctx context.Context, w *work.Work) (*job.Output, error)
 }
 
 func (d *Delivery) Deliver(ctx context.Context, w *work.Work, output *job.Output) (job.Outcome, error) {
-	snapshot, err := d.table.SnapshotBefore(ctx, w.Dir, d.attempt.SnapshotBefore)
+	snapshot, err := d.table.SnapshotBefore(ctx, w, d.attempt.SnapshotBefore)
 	if err != nil {
 		return job.Outcome{}, err
 	}

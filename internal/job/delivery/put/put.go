@@ -47,7 +47,7 @@ func (d *Delivery) Build(ctx context.Context, w *work.Work) (*job.Output, error)
 }
 
 func (d *Delivery) Deliver(ctx context.Context, w *work.Work, _ *job.Output) (outcome job.Outcome, err error) {
-	if outcome.Snapshot, err = d.table.SnapshotBefore(ctx, w.Dir, d.attempt.SnapshotBefore); err != nil {
+	if outcome.Snapshot, err = d.table.SnapshotBefore(ctx, w, d.attempt.SnapshotBefore); err != nil {
 		return outcome, err
 	}
 	for again := true; ; again = false {

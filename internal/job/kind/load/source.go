@@ -56,7 +56,9 @@ func (s *source) Facts() job.Facts {
 		facts.Unshared = "--replace reads the table"
 	}
 	for _, f := range input.Files {
-		facts.Inputs = append(facts.Inputs, job.Input{URL: f.URL, Version: f.Identity()})
+		if f.SHA256 == "" { // no pipe
+			facts.Inputs = append(facts.Inputs, job.Input{URL: f.URL, Version: f.Identity()})
+		}
 		if facts.Reads = append(facts.Reads, f.URL); f.SHA256 != "" {
 			facts.Unshared = fmt.Sprintf("only this process can read %s", f.URL)
 		}

@@ -88,7 +88,7 @@ func (d *Delivery) Build(ctx context.Context, w *work.Work) (_ *job.Output, err 
 func (d *Delivery) wayBack(ctx context.Context, w *work.Work) (string, error) {
 	table := d.kind.table
 	name := fmt.Sprintf("hbulk-before-repair-%s-%d", strings.ReplaceAll(string(table.Name), ":", "."), w.Plan.Timestamp)
-	return table.SnapshotBefore(ctx, w.Dir, cmp.Or(w.Attempt.SnapshotBefore, name))
+	return table.SnapshotBefore(ctx, w, cmp.Or(w.Attempt.SnapshotBefore, name))
 }
 
 func (d *Delivery) compact(ctx context.Context, dir *jobdir.Dir, regions []cell.Range) error {
