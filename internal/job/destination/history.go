@@ -57,10 +57,9 @@ func (t *Table) NeedHistory(ctx context.Context, flag string) error {
 // LastLoad returns the newest of this user's finished jobs on the table that is wanted, or nil. It is for a flag that
 // goes by the last load's rows, so this job's are remembered too, even once it has been cleaned. It includes NeedHistory.
 func (t *Table) LastLoad(ctx context.Context, flag string, wanted func(*history.Load) bool) (*history.Load, error) {
-	if t.live == nil || t.Key() == "" {
+	if t.rowsNeeded = true; t.live == nil || t.Key() == "" {
 		return nil, nil
 	}
-	t.rowsNeeded = true
 	if err := t.NeedHistory(ctx, flag); err != nil {
 		return nil, err
 	}

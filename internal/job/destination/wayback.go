@@ -9,6 +9,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/hbulk/hbulk/internal/fault"
 	"github.com/hbulk/hbulk/internal/hbase/cluster"
 	"github.com/hbulk/hbulk/internal/job"
 	"github.com/hbulk/hbulk/internal/job/history"
@@ -84,7 +85,7 @@ func (t *Table) SnapshotBefore(ctx context.Context, w *work.Work, template strin
 func (t *Table) nameSnapshot(w *work.Work, template string, existing map[string]cluster.Snapshot) (*history.Snapshot, error) {
 	if !strings.Contains(template, timeMark) {
 		if _, exists := existing[template]; exists {
-			return nil, fmt.Errorf("a snapshot named %s exists already, and would be no way back: choose another --snapshot-before, "+
+			return nil, fault.Refused.Errorf("a snapshot named %s exists already, and would be no way back: choose another --snapshot-before, "+
 				"or put {time} in it", template)
 		}
 		return &history.Snapshot{Name: template}, nil
