@@ -24,6 +24,7 @@ var comparisons = map[string]comparison{
 	"codecs":    {"orders with gzip, and with FAST_DIFF and Snappy, against ImportTsv", compareCodecs},
 	"sizes":     {"the size of files in the other codecs, against ImportTsv's", compareSizes},
 	"load":      {"orders from a file to a readable table on HDFS, against ImportTsv and completebulkload", compareLoads},
+	"replace":   {"orders with --replace, against a plain load, into a table that has them", compareReplace},
 	"resplit":   {"a snapshot of orders from 16 regions into 64, against CopyTable", compareResplits},
 	"diff":      {"two snapshots of orders, against HashTable and SyncTable", compareDiffs},
 	"puts":      {"a fifth of orders by puts, against ImportTsv's", comparePuts},

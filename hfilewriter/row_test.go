@@ -27,8 +27,9 @@ type table struct {
 	rows                  int
 	rowPrefix, qualifiers string // the qualifiers are separated by commas
 	longestValue          int
-	alphabet              int // how many different bytes values have
-	byCellOneIn           int // how rarely a row is written with Add
+	alphabet              int  // how many different bytes values have
+	byCellOneIn           int  // how rarely a row is written with Add
+	markers               bool // most rows begin with a family marker; the first qualifier is then not empty
 }
 
 // write writes the rows with AddRow, and returns their cells.
@@ -40,6 +41,11 @@ func (d table) write(t *testing.T, to io.Writer, options hfilewriter.Options) (c
 	check(t, err)
 	for number := range d.rows {
 		row, first := fmt.Appendf(nil, "%s%05d%s", d.rowPrefix, number, "\x00\x00"[random.IntN(3):]), len(cells)
+		if d.markers && number%3 > 0 {
+			cells = append(cells, cell.Cell{Row: row, Family: []byte("f"), Qualifier: []byte{}, Timestamp: 6, Type: cell.DeleteFamily, Value: []byte{}})
+			check(t, w.Add(&cells[first]))
+			first++
+		}
 		var values []hfilewriter.Value
 		for column, qualifier := range qualifiers {
 			value := make([]byte, random.IntN(1+random.IntN(d.longestValue+1)))
@@ -79,9 +85,11 @@ func TestAddRowWritesTheSameCellsAsAdd(t *testing.T) {
 			BlockSize:   rapid.SampledFrom([]int{4096, 1, 700, 64 << 10, 70_000}).Draw(r, "block size"),
 		}
 		var byRow, byCell bytes.Buffer
+		first := rapid.SampledFrom([]string{"", "0"}).Draw(r, "first qualifier")
 		cells := table{
 			seed: rapid.Uint64().Draw(r, "seed"), rows: 2000, rowPrefix: strings.Repeat("r", rapid.IntRange(0, 52).Draw(r, "prefix")),
-			qualifiers:   ",a," + strings.Repeat("q", rapid.IntRange(1, 47).Draw(r, "qualifier")),
+			markers:      first != "",
+			qualifiers:   first + ",a," + strings.Repeat("q", rapid.IntRange(1, 47).Draw(r, "qualifier")),
 			longestValue: rapid.SampledFrom([]int{12, 3, 300}).Draw(r, "value"),
 			alphabet:     rapid.SampledFrom([]int{256, 2}).Draw(r, "alphabet"),
 			byCellOneIn:  rapid.SampledFrom([]int{1 << 30, 300, 2}).Draw(r, "by cell"),

@@ -41,6 +41,7 @@ type scenario struct {
 // scenarios has one entry for each kind of job. Each chooses its delivery and its flags by the seed.
 var scenarios = []func(*world, *scenario){
 	loadScenario, loadScenario, loadScenario, pointsScenario, copyScenario, copyScenario, exportScenario, repairScenario, treeScenario, builtScenario,
+	replaceScenario,
 }
 
 const (

@@ -76,6 +76,7 @@ type Tally struct {
 	Markers     digest.Digest `json:"markers,omitzero"`
 	RemovedRows int64         `json:"removed_rows,omitempty"`
 	LaterCells  int64         `json:"later_cells,omitempty"`
+	TiedCells   int64         `json:"tied_cells,omitempty"` // of the job's, whose keys the table had already
 }
 
 // Merge adds another tally.
@@ -90,6 +91,7 @@ func (t *Tally) Merge(other Tally) {
 	t.Markers.Merge(other.Markers)
 	t.RemovedRows += other.RemovedRows
 	t.LaterCells += other.LaterCells
+	t.TiedCells += other.TiedCells
 	t.MostVersions = max(t.MostVersions, other.MostVersions)
 }
 

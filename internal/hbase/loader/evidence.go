@@ -37,6 +37,7 @@ func (l *Loader) lookBefore(ctx context.Context, p *piece, others []*piece) (*ev
 	if err != nil {
 		return nil, err
 	}
+	e.Tied = l.Tied && !empty
 	settings, _ := l.Table.Schema.Family(family)
 	now := l.Table.Now().UnixMilli()
 	for _, known := range p.Content.KnownCells() {

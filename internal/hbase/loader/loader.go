@@ -45,11 +45,13 @@ type Loader struct {
 	Move    bool // files on the cluster's file system are handed over, and not copied
 	// CanRebuild says that the job can write a file again that is gone.
 	CanRebuild bool
-	Workers    int // for copying and cutting
-	PerServer  int // calls in flight
-	Total      int
-	Meter      *progress.Meter
-	Throttle   *progress.Throttle
+	// Tied says that the table is known to have some of the files' keys, which a look at a few might miss.
+	Tied      bool
+	Workers   int // for copying and cutting
+	PerServer int // calls in flight
+	Total     int
+	Meter     *progress.Meter
+	Throttle  *progress.Throttle
 
 	lock    sync.Mutex
 	servers map[string]*semaphore.Weighted

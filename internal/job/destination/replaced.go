@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io/fs"
 	"slices"
+	"strings"
 
 	"github.com/hbulk/hbulk/internal/hbase/cluster"
 	"github.com/hbulk/hbulk/internal/hbase/verify"
@@ -25,6 +26,12 @@ func (t *Table) checkReplacing(ctx context.Context, p *job.Plan) error {
 	}
 	if t.Name != p.Table.Name || t.Client.ID() != p.ClusterID {
 		return job.Invalid("this job replaces the content of table %s on %s, and its markers fit no other: run it anew with this --table", p.Table.Name, p.ZK)
+	}
+	for _, name := range p.Families() {
+		if family, _ := t.live.Family(name); strings.EqualFold(family.Setting("NEW_VERSION_BEHAVIOR"), "true") {
+			return job.Invalid("--replace cannot be combined with family %s, which has NEW_VERSION_BEHAVIOR: there a marker that is loaded "+
+				"during a flush hides nothing; load a new table and switch to it", name)
+		}
 	}
 	if p.Timestamp > t.attempt.Now().UnixMilli() {
 		t.attempt.Warn("timestamp %d lies in the future, so until then the job's markers also hide what is written to these rows", p.Timestamp)

@@ -19,7 +19,7 @@ import (
 var cases = map[string]func(*world){
 	"tables": tables, "region ages": regionAges, "markers and versions": markersAndVersions, "time to live": timeToLive,
 	"rows": rows, "scans": scans, "ties": ties, "bad loads": badLoads, "stale regions": staleRegions,
-	"read only": readOnly, "snapshots": snapshots,
+	"read only": readOnly, "snapshots": snapshots, "times and filters": timesAndFilters,
 }
 
 func TestModelConforms(t *testing.T) {
@@ -143,6 +143,19 @@ func markersAndVersions(w *world) {
 	w.scan("raw after a compaction", raw, strings.Replace(seen, "many", "kept k:a 6 DeleteColumn; kept k:a 5 x; many", 1))
 	w.write("late f:a 4 again")
 	w.scan("a marker that is gone hides nothing", cluster.Query{Rows: cell.PrefixRange([]byte("late"))}, "late f:a 4 again")
+}
+
+func timesAndFilters(w *world) {
+	w.create("m", "f,VERSIONS=2", "g")
+	w.write("a f:a 1 x; a f:b 1 x; a g:a 1 x; b g:a 4 x; gone f:a 1 x; new f:a 5 x; shadowed g:a 1 x")
+	w.Flush(w.table)
+	w.mustPut("gone f: 4 DeleteFamily; hidden f:a 1 x; hidden f: 6 DeleteFamily; shadowed g:a 5 x")
+	before := &cluster.Times{To: 5}
+	w.scan("before a time", cluster.Query{Times: before}, "a f:a 1 x; a f:b 1 x; a g:a 1 x; b g:a 4 x; shadowed g:a 1 x")
+	w.scan("first keys", cluster.Query{Times: before, KeysOnly: true, FirstOfRow: true}, "a f:a 1 Put; b g:a 4 Put; shadowed g:a 1 Put")
+	w.scan("raw keys since a time", cluster.Query{Times: cluster.Since(4), Raw: true, KeysOnly: true},
+		"b g:a 4 Put; gone f: 4 DeleteFamily; hidden f: 6 DeleteFamily; new f:a 5 Put; shadowed g:a 5 Put")
+	w.scan("no time at all", cluster.Query{Times: &cluster.Times{}}, "")
 }
 
 func timeToLive(w *world) {

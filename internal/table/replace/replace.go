@@ -100,7 +100,8 @@ func (m *merger) Add(c *cell.Cell) error {
 		return pipeline.BadInput("the table has a delete marker at timestamp %d, which would hide %s:%.200s of row %.200s: "+
 			"give a later --timestamp, or none; nothing was loaded", c.Timestamp, cell.Escape(c.Family), cell.Escape(c.Qualifier), cell.Escape(c.Row))
 	}
-	if m.kept = true; m.hasMore && cell.Compare(m.recent.Cell(), c) == 0 { // the later load wins
+	if m.kept = true; m.hasMore && cell.Compare(m.recent.Cell(), c) == 0 {
+		m.tally.TiedCells++
 		if err := m.nextRecent(); err != nil {
 			return err
 		}

@@ -121,6 +121,7 @@ func (d *Delivery) Load(ctx context.Context, w *work.Work, output *job.Output) (
 		return outcome, err
 	}
 	defer d.warnOfCopying(l.Staging)
+	l.Tied = output.Tally.TiedCells > 0
 	for again := true; ; again = false {
 		err := l.Load(ctx, output.Placed)
 		if outcome.LoadCalls = l.Calls; err != nil {
