@@ -15,7 +15,7 @@ import (
 
 // ManageCommands returns the verbs that work on the directory of any job.
 func (a *App) ManageCommands() []*cobra.Command {
-	return []*cobra.Command{a.statusCommand(), a.verifyCommand(), a.cleanCommand(), a.taskCommand()}
+	return []*cobra.Command{a.jobsCommand(), a.statusCommand(), a.verifyCommand(), a.cleanCommand(), a.taskCommand()}
 }
 
 // onJobDir returns a command that takes the job directory as its argument or as --dir.
@@ -88,6 +88,7 @@ func (a *App) cleanCommand() *cobra.Command {
 	command := a.onJobDir("clean", "Remove what a job wrote, finished or not; tables are not touched", rt, func(command *cobra.Command) error {
 		return jobs.Clean(command.Context(), *rt)
 	})
+	a.withOlderThan(command, rt)
 	command.Flags().BoolVar(&rt.ForgetFiles, "forget-files", false, "remove a job of --new-files-only with its ledger, so that its next run loads every file again")
 	ClusterFlags(command, &rt.Cluster)
 	SourceAccessFlags(command)

@@ -75,3 +75,21 @@ func (c *Client) Load(ctx context.Context, r Region, token string, delegation *s
 	}
 	return nil
 }
+
+// AnyStagingFolder returns a URL on the cluster's file system, where no table is at hand. The folder is gone by then.
+func (c *Client) AnyStagingFolder(ctx context.Context) (token string, err error) {
+	err = c.retry(ctx, func() error {
+		var reply pb.PrepareBulkLoadReply
+		request := &pb.PrepareBulkLoadRequest{Table: hbase.TableName("hbase:meta").Message(), Region: metaRegion.wireName()}
+		err := c.sendTo(ctx, metaRegion, ClientService, &Call{Method: "PrepareBulkLoad", Request: request, Reply: &reply})
+		token = reply.GetToken()
+		return err
+	})
+	if err != nil {
+		return "", err
+	}
+	return token, c.retry(ctx, func() error {
+		request := &pb.CleanupBulkLoadRequest{Token: &token, Region: metaRegion.wireName()}
+		return c.sendTo(ctx, metaRegion, ClientService, &Call{Method: "CleanupBulkLoad", Request: request, Reply: &pb.Empty{}})
+	})
+}

@@ -235,3 +235,12 @@ func LastTarget(dir *jobdir.Dir) (string, error) {
 	}
 	return strings.Split(names[len(names)-1], "-")[1], err
 }
+
+// Targets returns the keys of the targets that a job has tried to load files into.
+func Targets(dir *jobdir.Dir) (keys []string, err error) {
+	names, err := dir.Names(journalPrefix)
+	for _, name := range names {
+		keys = append(keys, strings.Split(name, "-")[1])
+	}
+	return slices.Compact(keys), err
+}

@@ -166,3 +166,6 @@ func leaveHistory(a *job.Attempt, dir *jobdir.Dir, names []string, forGood bool)
 	}
 	return nil
 }
+
+// StayInHistory makes a job's loads outlast its directory, so that a later job still warns of loading their files again.
+func StayInHistory(dir *jobdir.Dir) error { return dir.WithdrawAll(historyPrefix) }

@@ -16,6 +16,11 @@ var ErrNoJob = fault.NotFound.Errorf("is not a job directory: it has no plan.jso
 
 // Clean removes a job in any state. It needs neither its kind nor a sound record, nor room on the disk.
 func Clean(ctx context.Context, a *job.Attempt, t Target, dir *jobdir.Dir) error {
+	return CleanIf(ctx, a, t, dir, func() error { return nil })
+}
+
+// CleanIf is Clean, unless a check fails that it makes under the lock.
+func CleanIf(ctx context.Context, a *job.Attempt, t Target, dir *jobdir.Dir, check func() error) error {
 	traces, err := dir.Traces()
 	if traces == jobdir.NoTraces || err != nil {
 		return cmp.Or(err, fmt.Errorf("%s %w", dir.Path, ErrNoJob))
@@ -24,7 +29,10 @@ func Clean(ctx context.Context, a *job.Attempt, t Target, dir *jobdir.Dir) error
 	if err != nil {
 		return err
 	}
-	if err := removeAll(ctx, a, t, dir); err != nil {
+	if err = check(); err == nil {
+		err = removeAll(ctx, a, t, dir)
+	}
+	if err != nil {
 		lock.Release()
 		return err
 	}
