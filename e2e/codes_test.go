@@ -1,12 +1,18 @@
 package e2e
 
 import (
+	"bytes"
+	"compress/gzip"
 	"encoding/json"
+	"io"
 	"net"
 	"os"
+	"os/signal"
 	"path/filepath"
 	"strings"
+	"syscall"
 	"testing"
+	"time"
 
 	"github.com/hbulk/hbulk/testbed"
 )
@@ -58,7 +64,12 @@ func TestFailuresHaveCodes(t *testing.T) {
 		copytable("inspect", "--root", t.TempDir(), "--snapshot", "s")} {
 		c.failsWith(t, 1, "not_found", true)
 	}
-	for _, c := range []call{build(csv, "--type", "v=int"), build(csv, "--key", "{other}"), build(writeFile(t, "a.parquet", "PAR1....")), bulkload("cat", csv)} {
+	var packed bytes.Buffer
+	packer := gzip.NewWriter(&packed)
+	must(io.WriteString(packer, "id,v\n"+strings.Repeat("1,x\n", 100_000)))
+	check(t, packer.Close())
+	for _, c := range []call{build(csv, "--type", "v=int"), build(csv, "--key", "{other}"), build(writeFile(t, "a.parquet", "PAR1....")), bulkload("cat", csv),
+		build(writeFile(t, "cut.csv.gz", packed.String()[:packed.Len()-20]))} {
 		c.failsWith(t, 1, "bad_input", false)
 	}
 	bulkload("scan", "--table", "t", "--zk", closedPort(t), "--retries", "0").failsWith(t, 1, "unreachable", true)
@@ -85,4 +96,25 @@ func TestFailuresAtAClusterHaveCodes(t *testing.T) {
 	run.with("--table", table, "--dir", hbase.HDFS+"/"+testbed.Name()).failsWith(t, 1, "denied", false)
 	hbase.Run("disable", table)
 	run.with("--table", table).failsWith(t, 1, "unreachable", true)
+}
+
+func TestAHangUpIsToldLikeAnInterrupt(t *testing.T) {
+	t.Parallel()
+	metrics := filepath.Join(t.TempDir(), "m.prom")
+	text := func() string { content, _ := os.ReadFile(metrics); return string(content) }
+	command := bulkload("build", "-", "--key", "{id}", "--dir", t.TempDir(), "--metrics-file", metrics).command()
+	input := must(command.StdinPipe())
+	defer input.Close()
+	// A signal that this process catches is not ignored by its child, even under nohup.
+	caught := make(chan os.Signal, 1)
+	signal.Notify(caught, syscall.SIGHUP)
+	defer signal.Stop(caught)
+	check(t, command.Start())
+	for deadline := time.Now().Add(time.Minute); text() == "" && time.Now().Before(deadline); {
+		time.Sleep(10 * time.Millisecond)
+	}
+	check(t, command.Process.Signal(syscall.SIGHUP))
+	if err := command.Wait(); command.ProcessState.ExitCode() != 130 || !strings.Contains(text(), `code="interrupted"} 1`) {
+		t.Errorf("%v:\n%s", err, text())
+	}
 }

@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"github.com/hbulk/hbulk/internal/build/pipeline"
+	"github.com/hbulk/hbulk/internal/fault"
 	"github.com/hbulk/hbulk/internal/job"
 	"github.com/hbulk/hbulk/internal/job/jobdir"
 	"github.com/hbulk/hbulk/internal/job/kind/load"
@@ -44,6 +45,9 @@ func (s *session) loadNewFiles(ctx context.Context, spec landing.Spec, rt Runtim
 				return err
 			}
 			report, err := batch.load(ctx, spec)
+			if err != nil && !errors.Is(err, ErrDiffers) { // the run that finishes the batch counts it
+				report.Rows, report.Cells = Rows{}, 0
+			}
 			if batches = append(batches, report); err == nil && report.Rows.Rejected > 0 { // a later failure hides the counts
 				s.Warn("%d rows were rejected, and are kept in %s", report.Rows.Rejected, report.Rejects)
 			}
@@ -86,7 +90,7 @@ func (s *session) verifyBatches(ctx context.Context, dir *jobdir.Dir, table stri
 		reports, err = append(reports, report), errors.Join(err, failure)
 	}
 	if len(reports) == 0 && err == nil {
-		err = fmt.Errorf("the job in %s has no finished batch whose files are still as they were, so nothing can be checked", dir.Path)
+		err = fault.Refused.Errorf("the job in %s has no finished batch whose files are still as they were, so nothing can be checked", dir.Path)
 	}
 	r, err := s.finish(runner.Result{Dir: dir.Path.String()}, err)
 	for _, report := range reports {

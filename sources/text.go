@@ -13,6 +13,8 @@ import (
 	"golang.org/x/text/encoding/ianaindex"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
+
+	"github.com/hbulk/hbulk/internal/fault"
 )
 
 const (
@@ -56,7 +58,7 @@ func openText(file File, options *Options, layout *Layout, offset int64) (io.Rea
 	}
 	text, err := decompress(bufio.NewReaderSize(io.NewSectionReader(file.Data, 0, file.Size), 64<<10), layout.Compression, file.budget)
 	if err != nil {
-		return nil, fmt.Errorf("reading %s data: %w", layout.Compression, err)
+		return nil, fault.BadInput.Errorf("reading %s data: %w", layout.Compression, err)
 	}
 	if layout.Transcoded {
 		decoder, _ := options.decoder() // Describe has checked the name
@@ -145,7 +147,7 @@ func (w *window) slide(consumed int, line int64) error {
 		n, err := w.text.Read(w.data[len(w.data):size])
 		if w.data, w.atEnd = w.data[:len(w.data)+n], errors.Is(err, io.EOF); err != nil && !w.atEnd {
 			if w.layout.Compression != "" {
-				return fmt.Errorf("reading %s data: %w", w.layout.Compression, err)
+				return fault.BadInput.Errorf("reading %s data: %w", w.layout.Compression, err)
 			}
 			return err
 		}

@@ -10,6 +10,7 @@ import (
 	"math"
 	"time"
 
+	"github.com/hbulk/hbulk/internal/fault"
 	"github.com/hbulk/hbulk/internal/input/values"
 )
 
@@ -129,7 +130,7 @@ func footerSize(file File, magic string) int64 {
 func guarded(format string, decode func() error) (err error) {
 	defer func() {
 		if cause := recover(); cause != nil {
-			err = fmt.Errorf("its %s data is damaged: %v", format, cause)
+			err = fault.BadInput.Errorf("its %s data is damaged: %v", format, cause)
 		}
 	}()
 	return decode()

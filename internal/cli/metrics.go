@@ -71,7 +71,8 @@ func (a *App) writeMetrics(command *cobra.Command, result outcome) error {
 
 func (a *App) outcomeMetrics(command *cobra.Command, result outcome, labels string, earlier metricsText) (text metricsText) {
 	job, run, ended := cmp.Or(a.report, &jobs.Report{}), &jobs.Report{}, now()
-	if a.finished && !job.AlreadyDone && job.Preview == nil && command.Name() != "verify" {
+	someBatches := job.Landing != nil && !a.complete // those before a failure are finished
+	if (a.finished || someBatches) && !job.AlreadyDone && job.Preview == nil && command.Name() != "verify" {
 		run = job
 	}
 	single := func(name, help string, value float64) {
@@ -85,7 +86,7 @@ func (a *App) outcomeMetrics(command *cobra.Command, result outcome, labels stri
 	single("file_bytes", "Size of the job's HFiles.", float64(job.Bytes))
 	text = text.with(gauge{"rows", "Input rows by what became of them.", "state"}, labels, rowsByState(job.Rows))
 	text = text.with(gauge{"stage_duration_seconds", "How long each stage of the last run took.", "stage"}, labels, job.Stages)
-	single("run_cells", "Cells of the work that the last run finished; 0 if it had nothing to do, or failed.", float64(run.Cells))
+	single("run_cells", "Cells of the work that the last run finished; 0 if it finished none.", float64(run.Cells))
 	text = text.with(gauge{"run_rows", "Input rows of the work that the last run finished.", "state"}, labels, rowsByState(run.Rows))
 	if result.Code != "" {
 		text = text.with(gauge{"failure", "1 for the code that the last run failed with.", "code"}, labels, map[string]float64{string(result.Code): 1})

@@ -35,13 +35,14 @@ func TestMetricsTellOfThisRunAndKeepTheLastSuccess(t *testing.T) {
 		succeeded bool
 		runCells  float64
 	}{
-		"fresh":       {report: jobs.Report{Cells: 5}, succeeded: true, runCells: 5},
-		"rejected":    {report: jobs.Report{Cells: 5, Rows: jobs.Rows{Rejected: 1}}, succeeded: true, runCells: 5},
-		"rerun":       {report: jobs.Report{Cells: 5, AlreadyDone: true}, succeeded: true},
-		"dry run":     {report: jobs.Report{Preview: &jobs.Preview{}}},
-		"failed":      {report: jobs.Report{Cells: 5}, err: errBrokenSocket},
-		"differs":     {report: jobs.Report{Cells: 5}, err: jobs.ErrDiffers},
-		"lost report": {report: jobs.Report{Cells: 5}, stdout: brokenWriter{syscall.ENOSPC}, runCells: 5},
+		"fresh":        {report: jobs.Report{Cells: 5}, succeeded: true, runCells: 5},
+		"rejected":     {report: jobs.Report{Cells: 5, Rows: jobs.Rows{Rejected: 1}}, succeeded: true, runCells: 5},
+		"rerun":        {report: jobs.Report{Cells: 5, AlreadyDone: true}, succeeded: true},
+		"dry run":      {report: jobs.Report{Preview: &jobs.Preview{}}},
+		"failed":       {report: jobs.Report{Cells: 5}, err: errBrokenSocket},
+		"second batch": {report: jobs.Report{Cells: 5, Landing: &jobs.Landing{}}, err: errBrokenSocket, runCells: 5},
+		"differs":      {report: jobs.Report{Cells: 5}, err: jobs.ErrDiffers},
+		"lost report":  {report: jobs.Report{Cells: 5}, stdout: brokenWriter{syscall.ENOSPC}, runCells: 5},
 	} {
 		path := afterASuccess(t)
 		if c.stdout == nil {

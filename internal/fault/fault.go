@@ -71,8 +71,9 @@ func Of(err error) Code {
 		Denied:      errors.Is(err, fs.ErrPermission) || errors.Is(err, syscall.EROFS),
 		Unreachable: broken || nameless,
 		NotFound:    errors.Is(err, fs.ErrNotExist),
+		Failed:      errors.Is(err, syscall.EIO) || errors.Is(err, syscall.ESTALE) || errors.Is(err, syscall.EMFILE) || errors.Is(err, syscall.ENOMEM),
 	}
-	for _, code := range []Code{Internal, DiskFull, Denied, MissingTable, Unreachable, DamagedJob, Refused, OutputLost, NotFound, BadInput} {
+	for _, code := range []Code{Internal, DiskFull, Denied, MissingTable, Unreachable, DamagedJob, Refused, OutputLost, NotFound, Failed, BadInput} {
 		if system[code] || errors.Is(err, code) {
 			return code
 		}

@@ -14,7 +14,7 @@ var (
 	// of NameNode. Writing another one may well work.
 	ErrWriteLost = fault.Unreachable.Errorf("HDFS broke off the write")
 	// ErrReplaced is for a file whose reader would go on with another file of its name.
-	ErrReplaced = errors.New("it has been replaced since it was opened")
+	ErrReplaced = fault.Failed.Errorf("it has been replaced since it was opened")
 )
 
 // IsEnd reports whether an error is the end of a file or of a connection.

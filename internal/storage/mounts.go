@@ -11,6 +11,8 @@ import (
 	"slices"
 	"strings"
 	"sync"
+
+	"github.com/hbulk/hbulk/internal/fault"
 )
 
 // Driver reaches the file systems of one URL scheme.
@@ -48,7 +50,7 @@ func (m *Mounts) Resolve(url string) (Path, error) {
 	}
 	scheme, authority, name := strings.ToLower(parts[1]), parts[2], path.Clean("/"+parts[3])
 	if _, known := m.drivers[scheme]; !known && scheme != "file" { // said first, since Azure's URLs hold an @
-		return Path{}, fmt.Errorf("%s:// is not a supported file system: use a local path, %s://",
+		return Path{}, fault.Refused.Errorf("%s:// is not a supported file system: use a local path, %s://",
 			scheme, strings.Join(slices.Sorted(maps.Keys(m.drivers)), ":// or "))
 	}
 	if strings.Contains(authority, "@") {

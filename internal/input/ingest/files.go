@@ -226,7 +226,7 @@ func (in *Inputs) checkUnchanged(f *File) error {
 	}
 	info, err := path.Stat()
 	if err == nil && (info.Size != f.Size || !info.Modified.Equal(f.Modified)) {
-		err = pipeline.BadInput("%s has changed since the job was planned", f.URL)
+		err = fault.Failed.Mark(pipeline.BadInput("%s has changed since the job was planned", f.URL)) // a rerun plans anew
 	}
 	return err
 }

@@ -13,6 +13,7 @@ import (
 	"strconv"
 	"time"
 
+	"github.com/hbulk/hbulk/internal/fault"
 	"github.com/hbulk/hbulk/internal/hbase"
 	"github.com/hbulk/hbulk/internal/job/jobdir"
 )
@@ -44,7 +45,7 @@ func Read(dir *jobdir.Dir) (*Job, error) {
 	}
 	j, err := jobdir.Read[Job](dir, jobdir.Landing)
 	if j != nil && j.Version > jobdir.Version {
-		return nil, fmt.Errorf("%s has job format %d, and this release reads up to format %d: use the release that wrote it", dir.Path, j.Version, jobdir.Version)
+		return nil, fault.Refused.Errorf("%s has job format %d, and this release reads up to format %d: use the release that wrote it", dir.Path, j.Version, jobdir.Version)
 	}
 	return j, err
 }

@@ -13,6 +13,7 @@ import (
 
 	"github.com/minio/minio-go/v7"
 
+	"github.com/hbulk/hbulk/internal/fault"
 	"github.com/hbulk/hbulk/internal/storage"
 )
 
@@ -63,7 +64,7 @@ func (f *s3File) ReadAt(data []byte, offset int64) (n int, err error) {
 		}
 		if err != nil { // servers hang up on a body that has been left unread for a while
 			if failures++; failures == s3ReadAttempts {
-				return n, errors.New("the answer was cut short again and again: " + err.Error()) // never io.EOF
+				return n, fault.Unreachable.Errorf("the answer was cut short again and again: %s", err.Error()) // never io.EOF
 			}
 		}
 	}

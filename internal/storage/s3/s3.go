@@ -67,8 +67,12 @@ func (s *s3FS) explain(err error) error {
 		return fmt.Errorf("%w, and no credentials were found: %s", fs.ErrPermission, bringYourOwn)
 	case answer.StatusCode == http.StatusForbidden:
 		return fmt.Errorf("%w by %s (%s): %s", fs.ErrPermission, s.client.EndpointURL().Host, answer.Code, answer.Message)
+	case answer.StatusCode == http.StatusInsufficientStorage:
+		return fault.DiskFull.Mark(err)
 	case asksToSlowDown(answer.StatusCode):
 		return fault.Unreachable.Errorf("%s has been too busy for minutes, so try again with fewer --workers: %w", s.client.EndpointURL().Host, err)
+	case answer.StatusCode >= http.StatusInternalServerError:
+		return fault.Unreachable.Mark(err)
 	}
 	return err
 }

@@ -12,6 +12,7 @@ import (
 
 	"github.com/hbulk/hbulk/cell"
 	"github.com/hbulk/hbulk/internal/build/pipeline"
+	"github.com/hbulk/hbulk/internal/fault"
 	"github.com/hbulk/hbulk/internal/input/ingest"
 	"github.com/hbulk/hbulk/internal/input/mapping"
 	"github.com/hbulk/hbulk/internal/input/opentsdb"
@@ -147,7 +148,7 @@ func findInputs(ctx context.Context, a *job.Attempt, spec Spec) (*ingest.Inputs,
 	inputs, err := ingest.Find(ctx, search)
 	if err == nil && len(inputs.Waiting) > 0 && spec.Replace {
 		inputs.Close()
-		return nil, fmt.Errorf("%d files wait for --min-age or --require, such as %s, and --replace would remove their rows; nothing was loaded: "+
+		return nil, fault.NotFound.Errorf("%d files wait for --min-age or --require, such as %s, and --replace would remove their rows; nothing was loaded: "+
 			"run the command again once they are ready", len(inputs.Waiting), inputs.Waiting[0].URL)
 	}
 	if err == nil && len(inputs.Waiting) > 0 {
