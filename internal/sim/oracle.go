@@ -46,10 +46,11 @@ func contentOf(cells []cell.Cell) content {
 
 // oracle knows what has been done to the table besides the job. It shares no code with the product.
 type oracle struct {
-	truncated bool
-	writes    int
-	written   content         // by the application, later than any of the job's cells
-	deleted   map[string]bool // rows behind one of its markers
+	truncated   bool
+	truncations int
+	writes      int
+	written     content         // by the application, later than any of the job's cells
+	deleted     map[string]bool // rows behind one of its markers
 	// purged rows were deleted, and a compaction has dropped the marker. A job that had not surely
 	// loaded them by then may bring them back.
 	purged map[string]bool
@@ -69,6 +70,7 @@ func (w *world) truncate() {
 		w.cluster.Truncate(w.scenario.table)
 		w.oracle.reset()
 		w.oracle.truncated = true
+		w.oracle.truncations++
 		w.outrunAll()
 	}
 }

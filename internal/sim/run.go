@@ -175,8 +175,9 @@ func (w *world) jobDirs() (urls []string) {
 func (w *world) clean() (err error) {
 	for _, dir := range w.jobDirs() {
 		w.note("clean %s", dir)
+		w.cleaned = true
 		p := w.start(func(ctx context.Context, environment *jobs.Environment) error {
-			return jobs.Clean(ctx, jobs.Runtime{Dir: dir, Environment: environment, Cluster: w.scenario.runtime.Cluster})
+			return jobs.Clean(ctx, jobs.Runtime{Dir: dir, ForgetFiles: true, Environment: environment, Cluster: w.scenario.runtime.Cluster})
 		}, func(*process) {})
 		w.finish()
 		err = errors.Join(err, p.err)

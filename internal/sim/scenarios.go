@@ -42,6 +42,7 @@ type scenario struct {
 var scenarios = []func(*world, *scenario){
 	loadScenario, loadScenario, loadScenario, pointsScenario, copyScenario, copyScenario, exportScenario, repairScenario, treeScenario, builtScenario,
 	replaceScenario,
+	landingScenario,
 }
 
 const (

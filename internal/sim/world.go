@@ -55,6 +55,7 @@ type world struct {
 	delayed   []func() // calls that are still on their way to the cluster
 	failure   error
 	history   []string
+	cleaned   bool // a clean has been tried
 	halfClean bool // a fault has stopped a clean, perhaps after it had given the loan back
 
 	gate    sync.Mutex
