@@ -173,6 +173,11 @@ func TestTheLedgerIsFoundWithoutDir(t *testing.T) {
 	hbase.Run("drop", j.table)
 	loadsFiles(t, run(j.folder), 0, 2, 2, "made anew")
 	j.holds("a,1 b,2")
+	// To load them again could overwrite what a new table has been given since.
+	hbase.Run("drop", j.table)
+	bulkload("run", writeFile(t, "other.csv", "id,v\na,new\n"), "--table", j.table, "--key", "{id}", "--create").exits(t, 0)
+	loadsFiles(t, run(j.folder), 0, 0, 0, "--again loads all")
+	j.holds("a,new")
 }
 
 func TestAStoppedJobResumesWhenMoreFilesHaveComeOfAge(t *testing.T) {

@@ -62,6 +62,9 @@ func landingScenario(w *world, s *scenario) {
 			rt.Again = true
 		}
 		report, err := jobs.BulkLoad(ctx, spec, rt)
+		for ; err == nil && truncations < w.oracle.truncations; report, err = jobs.BulkLoad(ctx, spec, rt) {
+			truncations, rt.Again = w.oracle.truncations, true // as its warning says
+		}
 		if err == nil {
 			l.mended = max(l.mended, truncations)
 		}

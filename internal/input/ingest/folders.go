@@ -3,7 +3,7 @@ package ingest
 import (
 	"fmt"
 	"maps"
-	"regexp"
+	"path"
 	"slices"
 	"strings"
 
@@ -11,11 +11,17 @@ import (
 )
 
 // leftoverName fits what is still being written or copied, and the backups that editors leave.
-var leftoverName = regexp.MustCompile(`(?is)(\.(_COPYING_|tmp|temp|part|partial|filepart|crdownload|download|inprogress|in-progress|bak|orig|swp)|~|^#.*#|^~\$.*)$`)
+func leftoverName(name string) bool {
+	switch strings.ToLower(path.Ext(name)) {
+	case "._copying_", ".tmp", ".temp", ".part", ".partial", ".filepart", ".crdownload", ".download", ".inprogress", ".in-progress", ".bak", ".orig", ".swp":
+		return true
+	}
+	return strings.HasSuffix(name, "~") || strings.HasPrefix(name, "~$") || (strings.HasPrefix(name, "#") && strings.HasSuffix(name[1:], "#"))
+}
 
 // isLeftover is false of a folder such as host=a.tmp, whose name is a value.
 func isLeftover(name string, isDir bool) bool {
-	return leftoverName.MatchString(name) && (!isDir || !strings.Contains(name, "="))
+	return leftoverName(name) && (!isDir || !strings.Contains(name, "="))
 }
 
 // finder picks the files that are the data out of folders and patterns.
@@ -72,7 +78,7 @@ func (f *finder) files(pattern storage.Path) (files []storage.Found, err error) 
 func matchesLeftover(pattern, match storage.Path) bool {
 	typed, names := strings.Split(pattern.String(), "/"), strings.Split(match.String(), "/")
 	for i, name := range names {
-		if isLeftover(name, i < len(names)-1) && !leftoverName.MatchString(typed[i]) {
+		if isLeftover(name, i < len(names)-1) && !leftoverName(typed[i]) {
 			if i < len(names)-1 || isLeftover(name, true) {
 				return true
 			}

@@ -4,8 +4,10 @@ import (
 	"context"
 	"fmt"
 
+	"github.com/hbulk/hbulk/internal/hbase/cluster"
 	"github.com/hbulk/hbulk/internal/hbase/loader"
 	"github.com/hbulk/hbulk/internal/job"
+	"github.com/hbulk/hbulk/internal/job/history"
 	"github.com/hbulk/hbulk/internal/job/jobdir"
 	"github.com/hbulk/hbulk/internal/storage"
 )
@@ -45,4 +47,23 @@ func (t *Table) EmptiedSince(ctx context.Context, newestRegion int64) (bool, err
 // PlanBegun is Table.Begun for the table of a job's plan. It needs no connection.
 func PlanBegun(dir *jobdir.Dir, p *job.Plan) bool {
 	return begun(dir, loader.TargetKey(p.ClusterID, p.Table.Name))
+}
+
+// Vanished reports whether the table has lost the load of the job in dir through being made anew, as far as its
+// history can tell. That is read only if every region is younger than the job's receipt's newest.
+func (t *Table) Vanished(ctx context.Context, dir *jobdir.Dir, newestRegion int64) (bool, error) {
+	regions, err := t.Client.Regions(ctx, t.Name)
+	if oldest, _ := cluster.Ages(regions); err != nil || oldest <= newestRegion {
+		return false, err
+	}
+	h, err := t.history(ctx)
+	if err != nil {
+		return false, err
+	}
+	defer t.CloseStaging(ctx, nil)
+	load, err := h.Last(func(load *history.Load) bool { return load.Dir == dir.Path.String() })
+	if load == nil || len(load.Known) == 0 {
+		return false, err
+	}
+	return t.madeAnewSince(ctx, load)
 }

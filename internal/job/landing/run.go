@@ -158,6 +158,7 @@ func (r *run) advance(ctx context.Context) error {
 			return err
 		}
 	}
+	defer r.warnIfVanished(ctx, r.ledger.state)
 	if err := r.finishStopped(ctx, listed); err != nil {
 		return err
 	}
@@ -241,6 +242,19 @@ func (r *run) tableEmptied(ctx context.Context) (emptied bool, err error) {
 		r.Attempt.Warn("table %s has been truncated or made anew since this job loaded it, so the job starts again with the files that are there", r.Table.Name)
 	}
 	return emptied, err
+}
+
+// warnIfVanished is for a table that was made anew and has been written to since, by this run or by others.
+func (r *run) warnIfVanished(ctx context.Context, before state) {
+	if before.NewestRegion == 0 || r.Attempt.Again || ctx.Err() != nil {
+		return
+	}
+	if vanished, err := r.Table.Vanished(ctx, batchDir(r.dir, before.Batch), before.NewestRegion); err != nil {
+		r.Attempt.Log.Info(fmt.Sprintf("it is not known whether the table still has the earlier batches: %v", err))
+	} else if vanished {
+		r.Attempt.Warn("table %s seems to have been truncated or made anew since the earlier batches, and has newer rows, "+
+			"so their files are not loaded again: --again loads all that are there", r.Table.Name)
+	}
 }
 
 func (r *run) startAgain(ctx context.Context) error {
