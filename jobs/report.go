@@ -27,8 +27,9 @@ type Report struct {
 	Rejects      string        `json:"rejects,omitempty"` // the folder of the rejected rows
 	Snapshot     string        `json:"snapshot_before,omitempty"`
 	Verification *Verification `json:"verification,omitempty"`
-	Found        *Comparison   `json:"found,omitempty"`   // by a diff, or at the start of a repair
-	Left         *Comparison   `json:"left,omitempty"`    // after a repair
+	Found        *Comparison   `json:"found,omitempty"` // by a diff, or at the start of a repair
+	Left         *Comparison   `json:"left,omitempty"`  // after a repair
+	Undo         *UndoReport   `json:"undo,omitempty"`
 	Preview      *Preview      `json:"preview,omitempty"` // of a dry run
 	Landing      *Landing      `json:"landing,omitempty"` // with NewFilesOnly; the figures are then those of the batches that this run has finished
 	Warnings     []string      `json:"warnings,omitempty"`

@@ -12,7 +12,7 @@ type Status struct {
 	Dir     string    `json:"dir"`
 	Table   string    `json:"table,omitempty"`
 	Planned time.Time `json:"planned"`
-	// State is "running", "stopped", "built" (complete files that no table has) or "done".
+	// State is "running", "stopped", "built" (complete files that no table has), "done", "undoing" (an undo was stopped) or "undone".
 	State   string         `json:"state"`
 	Holder  string         `json:"holder,omitempty"`
 	Stages  []StageStatus  `json:"stages"`

@@ -20,7 +20,7 @@ func rootCommand(app *cli.App) *cobra.Command {
   bulkload cat out/hfiles`,
 	}
 	root.AddCommand(runCommand(app), buildCommand(app), loadCommand(app), catCommand(app), inspectCommand(app),
-		getCommand(app), scanCommand(app), importTsvCommand(app))
+		getCommand(app), scanCommand(app), importTsvCommand(app), undoCommand(app))
 	root.AddCommand(app.ManageCommands()...)
 	return root
 }

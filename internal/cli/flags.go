@@ -115,8 +115,14 @@ func ChangeFlags(command *cobra.Command, rt *jobs.Runtime) {
 	f := command.Flags()
 	f.StringVar(&rt.SnapshotBefore, "snapshot-before", "", "snapshot the table under this `name` before loading; {time} in it gives each run its own")
 	f.Var(countValue{&rt.KeepSnapshots}, "keep-snapshots", "after the load, delete this job's snapshots but for the newest `N` (default: keep all)")
-	f.BoolVar(&rt.AllowPhoenix, "allow-phoenix", false, "load a table that Phoenix manages, though its indexes go stale")
 	f.BoolVar(&rt.AllowMismatch, "allow-mismatch", false, "load a table that was created with another key template or other column types")
+	CallFlags(command, rt)
+}
+
+// CallFlags are those of ChangeFlags that have nothing to do with snapshots.
+func CallFlags(command *cobra.Command, rt *jobs.Runtime) {
+	f := command.Flags()
+	f.BoolVar(&rt.AllowPhoenix, "allow-phoenix", false, "load a table that Phoenix manages, though its indexes go stale")
 	f.Var(Size(&rt.Bandwidth), "bandwidth", "most bytes a second to send to the cluster (default: no limit)")
 	f.IntVar(&rt.CallsPerServer, "calls-per-server", 2, "most calls in flight to one region server")
 	f.IntVar(&rt.Calls, "calls", 100, "most calls in flight in all")

@@ -18,8 +18,8 @@ func (a *App) ManageCommands() []*cobra.Command {
 	return []*cobra.Command{a.jobsCommand(), a.statusCommand(), a.verifyCommand(), a.cleanCommand(), a.taskCommand()}
 }
 
-// onJobDir returns a command that takes the job directory as its argument or as --dir.
-func (a *App) onJobDir(name, short string, rt *jobs.Runtime, run func(*cobra.Command) error) *cobra.Command {
+// OnJobDir returns a command that takes the job directory as its argument or as --dir.
+func (a *App) OnJobDir(name, short string, rt *jobs.Runtime, run func(*cobra.Command) error) *cobra.Command {
 	command := &cobra.Command{
 		Use: name + " DIR", Short: short, Args: cobra.MaximumNArgs(1),
 		RunE: func(command *cobra.Command, args []string) error {
@@ -38,7 +38,7 @@ func (a *App) onJobDir(name, short string, rt *jobs.Runtime, run func(*cobra.Com
 
 func (a *App) statusCommand() *cobra.Command {
 	rt := a.Runtime()
-	return a.onJobDir("status", "Show how far a job has come, by stage and region", rt, func(*cobra.Command) error {
+	return a.OnJobDir("status", "Show how far a job has come, by stage and region", rt, func(*cobra.Command) error {
 		status, err := jobs.ReadStatus(rt.Dir)
 		if err != nil {
 			return err
@@ -67,7 +67,7 @@ func describeStatus(w io.Writer, s *jobs.Status) {
 func (a *App) verifyCommand() *cobra.Command {
 	rt := a.Runtime()
 	var table string
-	command := a.onJobDir("verify", "Check that the table holds every cell of a job's input", rt, func(command *cobra.Command) error {
+	command := a.OnJobDir("verify", "Check that the table holds every cell of a job's input", rt, func(command *cobra.Command) error {
 		report, err := jobs.Verify(command.Context(), table, *rt)
 		if err = a.Finish(report, err); errors.Is(err, errRejected) {
 			return nil // the job has said so itself
@@ -85,7 +85,7 @@ func (a *App) verifyCommand() *cobra.Command {
 
 func (a *App) cleanCommand() *cobra.Command {
 	rt := a.Runtime()
-	command := a.onJobDir("clean", "Remove what a job wrote, finished or not; tables are not touched", rt, func(command *cobra.Command) error {
+	command := a.OnJobDir("clean", "Remove what a job wrote, finished or not; tables are not touched", rt, func(command *cobra.Command) error {
 		return jobs.Clean(command.Context(), *rt)
 	})
 	a.withOlderThan(command, rt)

@@ -73,7 +73,7 @@ func (a *App) Finish(report *jobs.Report, err error) error {
 	a.lock.Lock()
 	defer a.lock.Unlock()
 	a.report, a.complete = report, report != nil && (err == nil || errors.Is(err, jobs.ErrDiffers))
-	if a.finished = err == nil; err == nil && report.Rows.Rejected > 0 {
+	if a.finished = err == nil; err == nil && (report.Rows.Rejected > 0 || report.Undo != nil && report.Undo.Found.Unrestorable > 0) {
 		return errRejected
 	}
 	return err

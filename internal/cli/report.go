@@ -18,6 +18,10 @@ func Field(w io.Writer, name, format string, args ...any) {
 }
 
 func (a *App) describeReport(w io.Writer, r *jobs.Report) {
+	if r.Undo != nil {
+		describeUndo(w, r)
+		return
+	}
 	if r.Found != nil {
 		describeComparison(w, r, a.running.Name() == "repair")
 		return

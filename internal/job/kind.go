@@ -54,6 +54,7 @@ type Outline struct {
 	Details   json.RawMessage
 	Timestamp *int64   // of cells without their own; the default is the time of planning
 	Identity  Identity // if the plan is to hold more than the kind's Identity
+	KeepsKeys bool     // see pipeline.Output
 	Replaces  bool     // see Plan
 
 	Table   hbase.Schema    // with just the families that are written to

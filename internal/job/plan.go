@@ -37,6 +37,8 @@ type Plan struct {
 	UsersFiles bool `json:"users_files,omitempty"`
 	// Replaces says that the job's families are to show nothing older than its cells.
 	Replaces bool `json:"replaces,omitempty"`
+	// NewTable says that the job has created its table.
+	NewTable bool `json:"new_table,omitempty"`
 	// Details are the kind's own.
 	Details json.RawMessage `json:"details"`
 }

@@ -10,6 +10,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/hbulk/hbulk/hfilewriter"
+	"github.com/hbulk/hbulk/internal/build/cellfile"
 	"github.com/hbulk/hbulk/internal/build/digest"
 	"github.com/hbulk/hbulk/internal/job/jobdir"
 	"github.com/hbulk/hbulk/partition"
@@ -32,12 +33,16 @@ type Written struct {
 	Region int64 `json:"region,omitempty"`
 	// CRC is the CRC-32C of an export's part. Format 1 has none.
 	CRC *uint32 `json:"crc32c,omitempty"`
+	// Keys lists the cells of one task, if the plan asks for that.
+	Keys *cellfile.File `json:"keys,omitempty"`
 }
 
 // Output says how to write HFiles.
 type Output struct {
 	Regions  partition.Splits               `json:"regions"`
 	Families map[string]hfilewriter.Options `json:"families"`
+	// Keys has each task keep the keys of its cells, for an undo.
+	Keys bool `json:"keys,omitempty"`
 }
 
 // Pending returns the tasks of a stage that have no record.
@@ -64,7 +69,7 @@ func (j *Job) Write(ctx context.Context, cut *Cut, tasks []int, feed Feed, outpu
 	err := Each(ctx, j.Workers, len(tasks), func(ctx context.Context, _, i int) error {
 		task := tasks[i]
 		files := newFileSet(ctx, j, output, task)
-		tally, err := feed(ctx, cut.Tasks[task].Rows, files)
+		tally, keys, err := j.feedKeepingKeys(output.Keys, task, files, func(sink Sink) (Tally, error) { return feed(ctx, cut.Tasks[task].Rows, sink) })
 		if err == nil {
 			err = files.closeRegion()
 		}
@@ -79,7 +84,7 @@ func (j *Job) Write(ctx context.Context, cut *Cut, tasks []int, feed Feed, outpu
 			if err := files.closing.Wait(); err != nil {
 				return err
 			}
-			_, err := jobdir.Publish(j.Dir, TaskName(WriteStage, task), &Written{Files: files.finished, Digest: files.digest, Tally: tally})
+			_, err := jobdir.Publish(j.Dir, TaskName(WriteStage, task), &Written{Files: files.finished, Digest: files.digest, Tally: tally, Keys: keys})
 			return err
 		})
 		return nil

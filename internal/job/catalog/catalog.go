@@ -19,6 +19,7 @@ import (
 	"github.com/hbulk/hbulk/internal/job/kind/load"
 	"github.com/hbulk/hbulk/internal/job/kind/points"
 	"github.com/hbulk/hbulk/internal/job/kind/repair"
+	"github.com/hbulk/hbulk/internal/job/kind/undo"
 	"github.com/hbulk/hbulk/internal/job/runner"
 )
 
@@ -28,6 +29,7 @@ var kinds = map[string]func(*job.Attempt, *destination.Table, *jobdir.Dir, *job.
 	points.Name:     points.Restore,
 	copying.Name:    copying.Restore,
 	exporting.Name:  copying.Restore,
+	undo.Name:       undo.Restore,
 	repair.Name:     repair.Restore,
 	hfiles.TreeName: hfiles.RestoreTree,
 }

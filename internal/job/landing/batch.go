@@ -90,6 +90,14 @@ func (r *run) finishStopped(ctx context.Context, listed *ingest.Inputs) error {
 		return err
 	}
 	if b != nil {
+		// An undo has taken it back, so it is not finished, and its files count as dealt with.
+		if undone, err := b.dir.UndoState(); err != nil {
+			return err
+		} else if undone != "" {
+			r.Attempt.Warn("the stopped batch in %s is %s, so its %d files are not loaded", b.dir.Path, undone, len(b.spec.Batch))
+			b.receipt = cmp.Or(b.receipt, &job.Receipt{NewestRegion: r.ledger.NewestRegion})
+			return b.enter(r.ledger, flagsOf(b.spec, r.places))
+		}
 		if resumed, err := r.resume(ctx, b, listed); resumed || err != nil {
 			return err
 		}

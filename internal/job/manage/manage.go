@@ -65,6 +65,9 @@ func Verify(ctx context.Context, w *work.Work, table *destination.Table) (result
 	if err := table.ConnectToExisting(ctx); err != nil {
 		return result, err
 	}
+	if err := table.CheckNotUndone(w); err != nil {
+		return result, err
+	}
 	if err := table.CheckRead(ctx, w.Plan.Families()); err != nil {
 		return result, err
 	}

@@ -42,6 +42,11 @@ func ReadStatus(w *work.Work) (*Status, error) {
 	if err := loadStatus(w, s, files, complete); err != nil {
 		return nil, err
 	}
+	if undone, err := w.Dir.UndoState(); err != nil {
+		return nil, err
+	} else if undone != "" {
+		s.State = undone
+	}
 	holder, err := w.Dir.Holder(w.Attempt.Process)
 	if holder != nil {
 		s.State, s.Holder = "running", holder.String()

@@ -59,8 +59,39 @@ func removeAll(ctx context.Context, a *job.Attempt, t Target, dir *jobdir.Dir) e
 
 // erase removes a job, but for its loan.
 func erase(ctx context.Context, t Target, dir *jobdir.Dir, plan *job.Plan) error {
+	if err := reclaimUndo(ctx, t, dir); err != nil {
+		return err
+	}
 	if err := t.Reclaim(ctx, dir, plan); err != nil {
 		return err
 	}
 	return dir.Erase()
+}
+
+// reclaimUndo clears what the job's undo has outside its directory, which goes with the job's records.
+func reclaimUndo(ctx context.Context, t Target, dir *jobdir.Dir) error {
+	undo := dir.Undo()
+	plan, err := job.ReadPlan(undo)
+	if plan == nil && !errors.Is(err, jobdir.ErrDamaged) {
+		return err
+	}
+	if err := dir.CheckRight(); err != nil {
+		return err
+	}
+	return t.Reclaim(ctx, undo, plan)
+}
+
+// forgetUndo lets files that have been undone be loaded again.
+func (j Job) forgetUndo(ctx context.Context, dir *jobdir.Dir) error {
+	key := j.Target.Key()
+	if begun, err := dir.Names(jobdir.Undoing + key); len(begun) == 0 {
+		return err
+	}
+	if err := reclaimUndo(ctx, j.Target, dir); err != nil {
+		return err
+	}
+	if err := dir.Remove(dir.Undo().Path); err != nil {
+		return err
+	}
+	return dir.Withdraw(jobdir.Undone+key, jobdir.Undoing+key)
 }

@@ -33,6 +33,7 @@ func (p *planner) makePlan(ctx context.Context) (*job.Plan, *job.Outline, error)
 		Version: jobdir.Version, Kind: outline.Kind, Created: now.UTC(), Timestamp: *cmp.Or(outline.Timestamp, new(now.UnixMilli())),
 		Identity: outline.Identity, Loan: p.loan, UsersFiles: outline.UsersFiles != nil, Replaces: outline.Replaces, Details: outline.Details,
 	}
+	plan.NewTable, plan.Layout.Keys = p.Target.Missing(), outline.KeepsKeys
 	if plan.Identity == nil {
 		plan.Identity = p.Kind.Identity()
 	}

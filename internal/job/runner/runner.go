@@ -53,6 +53,8 @@ type Target interface {
 	Key() string
 	// Receipt fills in a receipt for a check that has passed.
 	Receipt(ctx context.Context, check *job.Check) (*job.Receipt, error)
+	// CheckNotUndone fails for a job that an undo has begun on. It returns a job.StartAgain if the user insists.
+	CheckNotUndone(w *work.Work) error
 	// Revisit looks at what a finished job has loaded. It returns a job.StartAgain if that is all gone.
 	Revisit(ctx context.Context, w *work.Work, receipt *job.Receipt) (*job.Output, *job.Check, error)
 	// Finish does what is left to do for a target that has its receipt. It runs on every such attempt.
@@ -161,6 +163,9 @@ func (p *planner) finish(ctx context.Context, result *Result) error {
 
 // advance goes from the plan to the receipt.
 func (j Job) advance(ctx context.Context, w *work.Work, result *Result) (err error) {
+	if err := j.Target.CheckNotUndone(w); err != nil {
+		return err
+	}
 	if err := j.Delivery.Recover(ctx, w); err != nil {
 		return err
 	}
@@ -271,5 +276,8 @@ func (j Job) startAgain(ctx context.Context, w *work.Work, again *job.StartAgain
 	if err := j.Target.Forget(w.Dir); err != nil {
 		return false, err
 	}
-	return true, w.Dir.Withdraw(job.ReceiptPrefix + j.Target.Key())
+	if err := w.Dir.Withdraw(job.ReceiptPrefix + j.Target.Key()); err != nil {
+		return false, err
+	}
+	return true, j.forgetUndo(ctx, w.Dir)
 }

@@ -101,6 +101,9 @@ func (d *Delivery) Build(ctx context.Context, w *work.Work) (*job.Output, error)
 
 func (d *Delivery) Deliver(ctx context.Context, w *work.Work, output *job.Output) (job.Outcome, error) {
 	snapshot, err := d.table.SnapshotBefore(ctx, w, d.attempt.SnapshotBefore)
+	if err == nil {
+		err = d.table.NoteWayBack(ctx, w.Dir, snapshot)
+	}
 	if err != nil {
 		return job.Outcome{}, err
 	}

@@ -36,18 +36,30 @@ func (*Delivery) Recover(context.Context, *work.Work) error { return nil }
 
 // Build reads all cells and sends none.
 func (d *Delivery) Build(ctx context.Context, w *work.Work) (*job.Output, error) {
-	return w.Pour(ctx, job.CheckStage, d.attempt.Workers, func(_ context.Context, _ int, _ *pipeline.Written, pour pipeline.Pour) error {
-		return pour(func(c *cell.Cell) error {
+	return w.Pour(ctx, job.CheckStage, d.attempt.Workers, func(_ context.Context, task int, record *pipeline.Written, pour pipeline.Pour) error {
+		keys := pipeline.NewKeyWriter(w.Dir, job.CheckStage, task)
+		defer keys.Abort()
+		err := pour(func(c *cell.Cell) error {
 			if _, err := cluster.TTLOf(c); err != nil {
 				return pipeline.BadInput("%w", err)
 			}
-			return nil
+			if !w.Plan.Layout.Keys {
+				return nil
+			}
+			return keys.Add(c)
 		})
+		if err == nil && w.Plan.Layout.Keys {
+			record.Keys, err = keys.Close()
+		}
+		return err
 	})
 }
 
 func (d *Delivery) Deliver(ctx context.Context, w *work.Work, _ *job.Output) (outcome job.Outcome, err error) {
 	if outcome.Snapshot, err = d.table.SnapshotBefore(ctx, w, d.attempt.SnapshotBefore); err != nil {
+		return outcome, err
+	}
+	if err := d.table.NoteWayBack(ctx, w.Dir, outcome.Snapshot); err != nil {
 		return outcome, err
 	}
 	for again := true; ; again = false {

@@ -56,6 +56,11 @@ type Part struct {
 	Export        *export.Manifest `json:"export,omitempty"`
 }
 
+// OwnTimestamp reports whether all cells have the time of planning, by which an undo can find them.
+func (p *Part) OwnTimestamp() bool {
+	return p.Spec.Timestamp == nil && p.Spec.Mapping.TimestampField == "" && p.Export == nil
+}
+
 type details struct {
 	Part *Part `json:"bulkload"`
 }
@@ -212,6 +217,7 @@ func (k *Kind) Outline(ctx context.Context, planning job.Planning) (_ *job.Outli
 	if err := k.checkLongEnough(ctx, planning.Pipeline, reader, outline.Table.FamilyNames()); err != nil {
 		return nil, err
 	}
+	outline.KeepsKeys = outline.Kind == Name && !k.spec.Target.BuildOnly && (a.SnapshotBefore != "" || !part.OwnTimestamp())
 	outline.Preview = func(ctx context.Context) ([]cell.Cell, error) {
 		if err := k.recipe.Settle(ctx, planning.Pipeline, reader); err != nil {
 			return nil, err

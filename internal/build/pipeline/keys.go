@@ -1,0 +1,68 @@
+package pipeline
+
+import (
+	"encoding/binary"
+	"hash/crc32"
+
+	"github.com/hbulk/hbulk/cell"
+	"github.com/hbulk/hbulk/hfilewriter"
+	"github.com/hbulk/hbulk/internal/build/cellfile"
+	"github.com/hbulk/hbulk/internal/job/jobdir"
+)
+
+// AppendValueSum appends what stands for a value in a file of keys.
+func AppendValueSum(to, value []byte) []byte {
+	return binary.BigEndian.AppendUint32(to, crc32.Checksum(value, jobdir.CRCTable))
+}
+
+// KeyWriter keeps the keys of a task's cells, by which they can be told from others in a table without the input.
+type KeyWriter struct {
+	*cellfile.Writer
+	key cell.Cell
+}
+
+// NewKeyWriter starts the file of a task.
+func NewKeyWriter(dir *jobdir.Dir, stage string, task int) *KeyWriter {
+	return &KeyWriter{Writer: cellfile.NewWriter(dir.CellsPath(), TaskName(stage, task))}
+}
+
+// Add keeps a cell with the sum of its value in place of the value.
+func (w *KeyWriter) Add(c *cell.Cell) error {
+	sum := AppendValueSum(w.key.Value[:0], c.Value)
+	w.key = *c
+	w.key.Value = sum
+	return w.Writer.Add(&w.key)
+}
+
+// bothSinks passes cells to two sinks.
+type bothSinks struct{ first, second Sink }
+
+func (s bothSinks) Add(c *cell.Cell) error {
+	if err := s.first.Add(c); err != nil {
+		return err
+	}
+	return s.second.Add(c)
+}
+
+func (s bothSinks) AddRow(row []byte, family int, values []hfilewriter.Value) error {
+	if err := s.first.AddRow(row, family, values); err != nil {
+		return err
+	}
+	return s.second.AddRow(row, family, values)
+}
+
+// feedKeepingKeys feeds a sink, and returns the file of the cells' keys if one is wanted.
+func (j *Job) feedKeepingKeys(wanted bool, task int, sink Sink, feed func(Sink) (Tally, error)) (Tally, *cellfile.File, error) {
+	if !wanted {
+		tally, err := feed(sink)
+		return tally, nil, err
+	}
+	keys := NewKeyWriter(j.Dir, WriteStage, task)
+	defer keys.Abort()
+	tally, err := feed(bothSinks{sink, CellSink(j.Schema, keys.Add)})
+	if err != nil {
+		return tally, nil, err
+	}
+	file, err := keys.Close()
+	return tally, file, err
+}
