@@ -22,13 +22,17 @@ import (
 	"github.com/hbulk/hbulk/internal/build/rows"
 	"github.com/hbulk/hbulk/internal/hbase"
 	"github.com/hbulk/hbulk/internal/hbase/cluster"
+	"github.com/hbulk/hbulk/snapshot"
 )
 
 // Table is a table whose content a job replaces.
 type Table struct {
 	Client *cluster.Client
-	Name   hbase.TableName
+	Live   hbase.Schema
 	Schema *rows.Schema // the job's families and timestamp
+	Now    int64        // when TTLs are judged
+	// Snapshot, unless it is nil, has been taken since the job was planned. Its rows are read faster than a server's.
+	Snapshot *snapshot.Snapshot
 	// Begun reports whether the table may have some of the job's own markers. They are then given again,
 	// so that a task which is repeated has the same cells as before.
 	Begun func() bool
@@ -37,16 +41,22 @@ type Table struct {
 // Feed returns a feed of the input's cells and the markers. It reads the table each time that it is called.
 func (t Table) Feed(input pipeline.Feed) pipeline.Feed {
 	return func(ctx context.Context, keys cell.Range, sink pipeline.Sink) (pipeline.Tally, error) {
-		old := cluster.Query{Rows: keys, Versions: 1, KeysOnly: true, FirstOfRow: true, Times: &cluster.Times{To: t.Schema.Timestamp}}
+		var families []string
 		for _, family := range t.Schema.Families {
-			old.Families = append(old.Families, string(family.Name))
+			families = append(families, string(family.Name))
 		}
-		// A server skips the files that are too old for this one, which is usually all of them.
-		recent := cluster.Query{Rows: keys, Families: old.Families, Raw: true, KeysOnly: true, Times: cluster.Since(max(t.Schema.Timestamp-1, 0))}
-		oldRows, recentCells := t.Client.Scan(ctx, t.Name, old), t.Client.Scan(ctx, t.Name, recent)
-		defer oldRows.Close()
-		defer recentCells.Close()
-		return merge(t.Schema, t.Begun(), oldRows, recentCells, sink, func(sink pipeline.Sink) (pipeline.Tally, error) { return input(ctx, keys, sink) })
+		begun, files := t.Begun(), t.Snapshot
+		if begun { // a check of the load has to see the table as it is now
+			files = nil
+		}
+		old := t.oldRows(ctx, keys, families, files)
+		defer old.Close()
+		// A server skips the files that are too old for this scan, which is usually all of them.
+		recent := t.Client.Scan(ctx, t.Live.Name, cluster.Query{
+			Rows: keys, Families: families, Raw: true, KeysOnly: true, Times: cluster.Since(max(t.Schema.Timestamp-1, 0)),
+		})
+		defer recent.Close()
+		return merge(t.Schema, begun, old, recent, sink, func(sink pipeline.Sink) (pipeline.Tally, error) { return input(ctx, keys, sink) })
 	}
 }
 

@@ -2,12 +2,19 @@ package load
 
 import (
 	"context"
+	"errors"
 	"fmt"
+	"slices"
+	"strings"
 
 	"github.com/hbulk/hbulk/internal/build/pipeline"
+	"github.com/hbulk/hbulk/internal/hbase"
 	"github.com/hbulk/hbulk/internal/input/ingest"
 	"github.com/hbulk/hbulk/internal/job"
+	"github.com/hbulk/hbulk/internal/job/destination"
+	"github.com/hbulk/hbulk/internal/job/kind/copying"
 	"github.com/hbulk/hbulk/internal/table/replace"
+	"github.com/hbulk/hbulk/snapshot"
 )
 
 // checkReplace refuses what cannot be combined with --replace.
@@ -52,8 +59,40 @@ func checkNotEmpty(ctx context.Context, with *pipeline.Job, reader *ingest.Sourc
 	return err
 }
 
-// withMarkers adds those that remove the rest of the table's content.
-func (s *source) withMarkers(input pipeline.Feed) pipeline.Feed {
-	begun := func() bool { return s.table.Begun(s.dir) }
-	return replace.Table{Client: s.table.Client, Name: s.table.Name, Schema: s.reader.Schema, Begun: begun}.Feed(input)
+// worthASnapshot is how many cells make up for the second or so that a snapshot takes.
+const worthASnapshot = 1 << 20
+
+// withMarkers returns a feed with the markers that remove the rest of the table's content.
+func (s *source) withMarkers(ctx context.Context, ready *pipeline.Ready) pipeline.Feed {
+	t := replace.Table{
+		Client: s.table.Client, Live: *s.table.Live(), Schema: s.reader.Schema, Now: s.attempt.Now().UnixMilli(),
+		Begun: func() bool { return s.table.Begun(s.dir) },
+	}
+	hasMOB := slices.ContainsFunc(t.Live.Families, func(f hbase.Family) bool { return strings.EqualFold(f.Setting("IS_MOB"), "true") })
+	if s.kind != nil && ready.Digest.Cells >= worthASnapshot && !hasMOB && !s.table.Created() && !t.Begun() {
+		var err error
+		if t.Snapshot, err = s.takeSnapshot(ctx); err != nil {
+			s.attempt.Log.Info(fmt.Sprintf("the servers are asked for the table's rows, which is slower than reading a snapshot: %v", err))
+		}
+	}
+	return t.Feed(ready.Feed)
+}
+
+// takeSnapshot returns one of the table, which goes when the attempt ends.
+func (s *source) takeSnapshot(ctx context.Context) (*snapshot.Snapshot, error) {
+	if err := s.table.CheckAdmin(ctx, "that"); err != nil {
+		return nil, err
+	}
+	noTarget, err := destination.New(s.attempt, destination.Spec{}) // a copy refuses a source that is its target
+	if err != nil {
+		return nil, err
+	}
+	taken, err := copying.OpenBriefly(ctx, s.attempt, noTarget, copying.Spec{Source: copying.Origin{Table: string(s.table.Name)}})
+	if err != nil {
+		return nil, err
+	}
+	if taken.Cells.Snapshot.SkippedFlush {
+		return nil, errors.New("the snapshot lacks the cells that are in memory")
+	}
+	return taken.Cells.Snapshot, nil
 }

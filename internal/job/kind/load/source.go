@@ -109,7 +109,7 @@ func (s *source) Sort(ctx context.Context, with *pipeline.Job, spill bool) (*pip
 		return nil, err
 	}
 	if s.plan.Replaces {
-		ready.Feed = s.withMarkers(ready.Feed)
+		ready.Feed = s.withMarkers(ctx, ready)
 	}
 	return ready, nil
 }
