@@ -226,3 +226,20 @@ func TestTheUsersOwnJobsAreListed(t *testing.T) {
 		testbed.Equal(t, "jobs", statesOf(slices.DeleteFunc(all, func(s jobs.Summary) bool { return s.Table != table }), "none"), want)
 	}
 }
+
+func TestAPlanNamesEachOfManyFilesOnce(t *testing.T) {
+	in, dir := t.TempDir(), t.TempDir()
+	for i := range 1001 {
+		writeIn(t, in, fmt.Sprintf("f%04d.csv", i), fmt.Sprintf("id,v\n%d,x\n", i))
+	}
+	build := bulkload("build", in, "--key", "{id}", "--dir", dir)
+	build.exits(t, 0)
+	if n := strings.Count(string(must(os.ReadFile(filepath.Join(dir, "plan.json")))), "f0500.csv"); n != 1 {
+		t.Errorf("a file is named %d times", n)
+	}
+	if !build.report(t, 0).AlreadyDone {
+		t.Error("the job is not found again")
+	}
+	writeIn(t, in, "f0500.csv", "id,v\n500,changed\n")
+	build.exits(t, 1, "input 501 was", "f0500.csv")
+}

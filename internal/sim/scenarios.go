@@ -43,6 +43,7 @@ var scenarios = []func(*world, *scenario){
 	loadScenario, loadScenario, loadScenario, pointsScenario, copyScenario, copyScenario, exportScenario, repairScenario, treeScenario, builtScenario,
 	replaceScenario,
 	landingScenario,
+	keptSnapshotsScenario,
 }
 
 const (

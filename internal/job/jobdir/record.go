@@ -95,12 +95,17 @@ func (d *Dir) noteVersion(plan []byte) error {
 	return nil
 }
 
+// readablePlan is the size up to which a plan is laid out for people. That would make a larger one half as large again.
+const readablePlan = 1 << 20
+
 // Publish stores a record, which must be a struct, and returns the one that counts: this one, or one
 // that was there first.
 func Publish[T any](d *Dir, name string, record *T) (*T, error) {
 	data, err := json.Marshal(record)
-	if name == Plan { // the one that people read
-		data, err = json.MarshalIndent(record, "", " ")
+	if name == Plan {
+		if len(data) < readablePlan && err == nil {
+			data, err = json.MarshalIndent(record, "", " ")
+		}
 		d.unsealed.Store(false)
 	}
 	if err := errors.Join(err, d.CheckRight()); err != nil {

@@ -178,16 +178,6 @@ func (s *Spec) check(recipe Recipe) error {
 	return nil
 }
 
-func (k *Kind) Identity() job.Identity { return identify(k.spec, k.inputs.Files) }
-
-func identify(spec Spec, files []ingest.File) job.Identity {
-	id := job.Identify(spec)
-	for i, f := range files {
-		id[fmt.Sprintf("input %d", i+1)] = fmt.Sprintf("%s (%s)", f.URL, f.Identity())
-	}
-	return id
-}
-
 func (k *Kind) Outline(ctx context.Context, planning job.Planning) (_ *job.Outline, err error) {
 	a, part := k.attempt, &Part{Spec: k.spec}
 	if err := k.checkSettings(); err != nil {
@@ -218,6 +208,7 @@ func (k *Kind) Outline(ctx context.Context, planning job.Planning) (_ *job.Outli
 		return nil, err
 	}
 	outline.KeepsKeys = outline.Kind == Name && !k.spec.Target.BuildOnly && (a.SnapshotBefore != "" || !part.OwnTimestamp())
+	outline.Identity = identityToKeep(k.spec, k.inputs.Files)
 	outline.Preview = func(ctx context.Context) ([]cell.Cell, error) {
 		if err := k.recipe.Settle(ctx, planning.Pipeline, reader); err != nil {
 			return nil, err

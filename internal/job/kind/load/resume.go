@@ -24,7 +24,7 @@ func (k *Kind) Continues(stopped *job.Plan) bool {
 			files = append(files, f)
 		}
 	}
-	if len(identify(k.spec, files).ChangesFrom(stopped.Identity)) > 0 {
+	if len(identify(k.spec, files).ChangesFrom(identityOf(stopped))) > 0 {
 		return false
 	}
 	if more := len(k.inputs.Files) - len(files); more > 0 {
