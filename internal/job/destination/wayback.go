@@ -203,15 +203,18 @@ func (t *Table) dropBefore(ctx context.Context, mine *history.Snapshot) error {
 	return nil
 }
 
-// inUse reports whether a command may be working on a snapshot's job. The next run looks again.
+// inUse reports whether a command may be working on a snapshot's job, or has stopped half way through undoing it.
+// The next run looks again.
 func (t *Table) inUse(s *history.Snapshot) bool {
 	path, err := t.attempt.Storage.Resolve(s.Dir)
-	var holder *jobdir.Holder
 	if err == nil {
-		holder, err = jobdir.At(path).Holder(t.attempt.Process)
+		dir := jobdir.At(path)
+		holder, badLock := dir.Holder(t.attempt.Process)
+		undo, badRecords := dir.UndoState()
+		if err = cmp.Or(badLock, badRecords); err == nil {
+			return holder != nil || undo == "undoing"
+		}
 	}
-	if err != nil {
-		t.attempt.Warn("snapshot %s stays, since its job may still be running: %v", s.Name, err)
-	}
-	return holder != nil || err != nil
+	t.attempt.Warn("snapshot %s stays, since its job may still be running: %v", s.Name, err)
+	return true
 }

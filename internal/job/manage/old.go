@@ -162,7 +162,11 @@ func (s *sweep) confirm(dir *jobdir.Dir, found Summary) error {
 	if err != nil {
 		return err
 	}
-	if found.State == "erasing" || (found.State == "done" && (receipt == nil || unfinished || !receipt.At.Equal(found.Finished))) {
+	undo, err := dir.UndoState()
+	if err != nil {
+		return err
+	}
+	if cmp.Or(undo, "done") != found.State || (found.State == "done" && (receipt == nil || unfinished || !receipt.At.Equal(found.Finished))) {
 		return errChanged
 	}
 	return destination.StayInHistory(dir)
