@@ -71,8 +71,9 @@ func (a *App) writeMetrics(command *cobra.Command, result outcome) error {
 
 func (a *App) outcomeMetrics(command *cobra.Command, result outcome, labels string, earlier metricsText) (text metricsText) {
 	job, run, ended := cmp.Or(a.report, &jobs.Report{}), &jobs.Report{}, now()
+	dry := job.Preview != nil || (job.Undo != nil && !job.Undo.Applied)
 	someBatches := job.Landing != nil && !a.complete // those before a failure are finished
-	if (a.finished || someBatches) && !job.AlreadyDone && job.Preview == nil && command.Name() != "verify" {
+	if (a.finished || someBatches) && !job.AlreadyDone && !dry && command.Name() != "verify" {
 		run = job
 	}
 	single := func(name, help string, value float64) {
@@ -95,7 +96,7 @@ func (a *App) outcomeMetrics(command *cobra.Command, result outcome, labels stri
 	if a.metrics.successBefore == nil {
 		a.metrics.successBefore = new(lastSuccessIn(earlier))
 	}
-	succeeded := result.Code == "" && job.Preview == nil
+	succeeded := result.Code == "" && !dry
 	text = text.withValue(lastSuccess, labels, cmp.Or(oneIf(succeeded)*ended, *a.metrics.successBefore))
 	text = text.withValue(lastWrite, labels, cmp.Or(oneIf(run.Cells > 0)*ended, earlier.value(lastWrite.name)))
 	text = text.withValue(lastStart, labels, cmp.Or(earlier.value(lastStart.name), ended))

@@ -41,6 +41,7 @@ func TestMetricsTellOfThisRunAndKeepTheLastSuccess(t *testing.T) {
 		"dry run":      {report: jobs.Report{Preview: &jobs.Preview{}}},
 		"failed":       {report: jobs.Report{Cells: 5}, err: errBrokenSocket},
 		"second batch": {report: jobs.Report{Cells: 5, Landing: &jobs.Landing{}}, err: errBrokenSocket, runCells: 5},
+		"undo, shown":  {report: jobs.Report{Undo: &jobs.UndoReport{}}},
 		"differs":      {report: jobs.Report{Cells: 5}, err: jobs.ErrDiffers},
 		"lost report":  {report: jobs.Report{Cells: 5}, stdout: brokenWriter{syscall.ENOSPC}, runCells: 5},
 	} {
