@@ -83,3 +83,16 @@ func TestCompatALandingFolderOnS3WithAnEngine(t *testing.T) {
 	j.holds("a,1")
 	bulkload("clean", url+"/job", "--forget-files").exits(t, 0)
 }
+
+func TestCompatAnUndoneBatchIsNeitherLoadedNorChecked(t *testing.T) {
+	j := newLandingJob(alongside(t))
+	j.lands("1.csv", "a,1")
+	j.run.exits(t, 0)
+	j.lands("2.csv", "b,2")
+	j.run.exits(t, 0)
+	bulkload("undo", j.dir, "--apply").exits(t, 0)
+	loadsFiles(t, j.run, 0, 0, 0)
+	if v := bulkload("verify", j.dir).report(t, 0).Verification; v.Checked != 1 {
+		t.Errorf("%+v", v)
+	}
+}

@@ -90,7 +90,7 @@ func (s *session) verifyBatches(ctx context.Context, dir *jobdir.Dir, table stri
 		reports, err = append(reports, report), errors.Join(err, failure)
 	}
 	if len(reports) == 0 && err == nil {
-		err = fault.Refused.Errorf("the job in %s has no finished batch whose files are still as they were, so nothing can be checked", dir.Path)
+		err = fault.Refused.Errorf("the job in %s has no finished batch that is not undone and whose files are still as they were, so nothing can be checked", dir.Path)
 	}
 	r, err := s.finish(runner.Result{Dir: dir.Path.String()}, err)
 	for _, report := range reports {

@@ -82,7 +82,14 @@ func CleanBatch(ctx context.Context, a *job.Attempt, table *destination.Table, d
 	if number != l.Batch+1 {
 		return removeBatch(ctx, a, table, dir, number)
 	}
+	undone, err := batch.UndoState()
+	if err != nil {
+		return err
+	}
 	b, err := readBatch(dir, number)
+	if b != nil && b.receipt == nil && undone != "" { // its files stay dealt with
+		b.receipt = &job.Receipt{NewestRegion: l.NewestRegion}
+	}
 	switch {
 	case b == nil && errors.Is(err, jobdir.ErrDamaged):
 		a.Warn("the batch's plan is damaged, so the next run takes its files for new ones, though some of their rows may be loaded")
@@ -99,7 +106,7 @@ func CleanBatch(ctx context.Context, a *job.Attempt, table *destination.Table, d
 	return removeBatch(ctx, a, table, dir, number)
 }
 
-// Standing returns the batches that are kept and finished, oldest first.
+// Standing returns the batches that are kept, finished and not undone, oldest first.
 func Standing(dir *jobdir.Dir) (standing []*jobdir.Dir, err error) {
 	batches, err := Batches(dir)
 	for _, batch := range batches {
@@ -107,9 +114,10 @@ func Standing(dir *jobdir.Dir) (standing []*jobdir.Dir, err error) {
 		if err != nil {
 			return nil, err
 		}
+		undone, _ := batch.UndoState() // the records have just been listed
 		if erasing, err := batch.Erasing(); err != nil {
 			return nil, err
-		} else if len(receipts) > 0 && !erasing {
+		} else if len(receipts) > 0 && !erasing && undone == "" {
 			standing = append(standing, batch)
 		}
 	}
