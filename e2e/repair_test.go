@@ -164,7 +164,7 @@ func runbook(t *testing.T, heading string, names *strings.Replacer) (calls []cal
 	_, section, _ := strings.Cut(string(must(os.ReadFile("../docs/runbook.md"))), "\n## "+heading+"\n")
 	section, _, _ = strings.Cut(section, "\n## ")
 	for line := range strings.Lines(section) {
-		if strings.HasPrefix(line, "copytable ") {
+		if strings.HasPrefix(line, "copytable ") || strings.HasPrefix(line, "bulkload ") {
 			calls = append(calls, strings.Fields(names.Replace(line)))
 		}
 	}

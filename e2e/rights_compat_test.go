@@ -105,6 +105,11 @@ func trialsOf(t *testing.T, s secured) map[string][]func(table string) trial {
 			points := writeFile(t, "points.txt", "m 1700000000 1 host=a\n")
 			return trial{table: table, other: uids, command: bulkload("run", points, "--format", "opentsdb", "--table", table, "--uid-table", uids, "--auto-metric")}
 		}},
+		"bulkload undo --apply": {func(string) trial {
+			dir, table := t.TempDir(), s.Create(nil, "d,VERSIONS=2")
+			s.as(testbed.User, bulkload("run", input, "--key", "{id}", "--table", table, "--dir", dir)).exits(t, 0)
+			return trial{table: table, command: bulkload("undo", dir, "--apply")}
+		}},
 		"verify":                             {reads(bulkload("verify", built))},
 		"copytable run --snapshot":           {writes(copytable("run").with(snapshot...))},
 		"copytable run --snapshot --via put": {writes(copytable("run", "--via", "put").with(snapshot...))},

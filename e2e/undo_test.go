@@ -63,12 +63,13 @@ func TestUndoKeepsLaterWritesAndDeletes(t *testing.T) {
 		}
 		loaded, input := hbase.Run("scan", table), run[2]
 		check(t, os.Rename(input, input+".gone"))
-		if preview := bulkload("undo", dir).report(t, 0).Undo; preview.Applied || preview.Found.Remove == 0 || preview.Found.Restore == 0 {
+		commands := runbook(t, "A bad load", strings.NewReplacer("jobs/monday", dir))
+		if preview := commands[0].report(t, 0).Undo; preview.Applied || preview.Found.Remove == 0 || preview.Found.Restore == 0 {
 			t.Errorf("%s: the preview is %+v", c.name, preview)
 		}
 		testbed.Equal(t, c.name+", without --apply", hbase.Run("scan", table), loaded)
 
-		undo := bulkload("undo", dir, "--apply")
+		undo := commands[1]
 		report := undo.report(t, 0).Undo
 		want := sortedCells(withoutRows(before, "r2", "r3"), []string{written, cellAt("r2", "d:b", 5, "old")})
 		testbed.Equal(t, c.name, hbase.Run("scan", table), want)
@@ -139,8 +140,9 @@ func TestUndoWithoutASnapshot(t *testing.T) {
 	table, before = undoTable(hbase, "d")
 	run, dir = loadRows(t, table, "r1,bad\n", "--replace")
 	run.exits(t, 0)
+	hbase.Feed([]string{deleteRowAt("r4", time.Now().UnixMilli()+10)}, "mutate", table)
 	bulkload("undo", dir, "--apply").exits(t, 3)
-	testbed.Equal(t, "a refresh", hbase.Run("scan", table), before)
+	testbed.Equal(t, "a refresh", hbase.Run("scan", table), withoutRows(before, "r4"))
 
 	// Another writer has the job's very millisecond.
 	table, before = undoTable(hbase, "d,VERSIONS=3")

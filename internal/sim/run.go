@@ -25,8 +25,9 @@ func Run(seed uint64) (history []string, broken error) {
 	inputs := w.inputs()
 	time.Sleep(time.Second)
 
-	w.storm()
-	if w.failure == nil && w.mend() {
+	if play := w.scenario.play; play != nil {
+		play()
+	} else if w.storm(); w.failure == nil && w.mend() {
 		w.rerun()
 	}
 	if w.failure == nil {

@@ -36,11 +36,14 @@ type scenario struct {
 	repeats bool // each run is a new job
 	// moves is the user's files that the job hands over, each with its cells.
 	moves map[string]content
+	// play, if set, takes the place of the usual storm, mending and rerun.
+	play func()
 }
 
 // scenarios has one entry for each kind of job. Each chooses its delivery and its flags by the seed.
 var scenarios = []func(*world, *scenario){
 	loadScenario, loadScenario, loadScenario, pointsScenario, copyScenario, copyScenario, exportScenario, repairScenario, treeScenario, builtScenario,
+	undoScenario,
 	replaceScenario,
 	landingScenario,
 	keptSnapshotsScenario,

@@ -150,10 +150,7 @@ func (u *Undo) check(ctx context.Context, s *Survey) error {
 		return fault.Refused.Errorf("%d cells are behind the job's delete markers, which no compaction drops since %s: "+
 			"--masked rewrite restores them with later timestamps", s.Masked, why)
 	}
-	if u.attempt.DryRun {
-		return nil
-	}
-	return u.table.CheckAdmin(ctx, "dropping the job's delete markers (see --masked rewrite)")
+	return nil
 }
 
 // keepsMarkers says why a major compaction would not drop markers, if so.
