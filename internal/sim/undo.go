@@ -11,6 +11,8 @@ import (
 	"github.com/hbulk/hbulk/jobs"
 )
 
+var errUnrestorable = errors.New("exit code 3")
+
 // undoScenario takes back a load or a refresh, which may have been stopped. The table is then to be as it was,
 // but for what the application has done since.
 func undoScenario(w *world, s *scenario) {
@@ -33,15 +35,20 @@ func undoScenario(w *world, s *scenario) {
 			rt.SnapshotBefore = "before"
 			return jobs.BulkLoad(ctx, spec, rt)
 		}
-		gone, planned := w.loadAndUse(load, loaded)
-		if !planned {
+		finished, begun := w.loadPerhapsHalf(load)
+		if !begun {
 			return
 		}
+		gone := w.useLoaded(loaded, finished)
 		s.run = func(ctx context.Context, rt jobs.Runtime) (*jobs.Report, error) {
 			rt.Via = ""
-			return jobs.Undo(ctx, jobs.UndoSpec{}, rt)
+			report, err := jobs.Undo(ctx, jobs.UndoSpec{}, rt)
+			if err == nil && report.Undo.Found.Unrestorable > 0 {
+				err = errUnrestorable
+			}
+			return report, err
 		}
-		if w.undoInStorm() {
+		if w.undoInStorm(spec.Replace && !finished) {
 			w.judgeUndone(load, gone)
 		}
 	}
@@ -59,17 +66,17 @@ func (w *world) runAside(command func(context.Context, jobs.Runtime) (*jobs.Repo
 	return p
 }
 
-// loadAndUse loads, perhaps half way, and lets the application work. It returns the rows that must not come back,
-// though their markers may have been compacted away.
-func (w *world) loadAndUse(load func(context.Context, jobs.Runtime) (*jobs.Report, error), loaded content) (gone []string, planned bool) {
+func (w *world) loadPerhapsHalf(load func(context.Context, jobs.Runtime) (*jobs.Report, error)) (finished, begun bool) {
 	kinds := w.faults.kinds
 	w.faults.kinds, w.faults.rarity, w.faults.left = []fault{killed}, pick(w, 0, 150), 1
-	finished := w.runAside(load).err == nil
+	finished = w.runAside(load).err == nil
 	w.faults.kinds, w.faults.rarity = kinds, 0
 	time.Sleep(pastTheLock)
-	if w.cluster.Loads() == 0 && len(w.cluster.Snapshots()) == 0 {
-		return nil, false
-	}
+	return finished, len(w.cluster.Snapshots()) > 0
+}
+
+// useLoaded lets the application work. It returns rows that must not come back, though their markers may be compacted away.
+func (w *world) useLoaded(loaded content, finished bool) (gone []string) {
 	for range w.random.IntN(8) {
 		w.useTable()
 	}
@@ -83,11 +90,12 @@ func (w *world) loadAndUse(load func(context.Context, jobs.Runtime) (*jobs.Repor
 		w.cluster.Flush(targetTable)
 		w.compact()
 	}
-	return gone, true
+	return gone
 }
 
 // undoInStorm makes a few attempts with faults and then goes on without, and reports whether the undo has finished.
-func (w *world) undoInStorm() bool {
+// Only the markers of a stopped job can leave it in doubt.
+func (w *world) undoInStorm(mayDoubt bool) bool {
 	w.faults.kinds = append(slices.DeleteFunc(w.faults.kinds, func(f fault) bool { return f == truncation }), killed)
 	for range 1 + w.random.IntN(3) {
 		w.faults.rarity, w.faults.left, w.faults.full = pick(w, 15, 50, 150), 1+w.random.IntN(4), false
@@ -104,7 +112,7 @@ func (w *world) undoInStorm() bool {
 		err = w.runJob()
 	}
 	damaged := w.faults.seen[flippedBit] && (says(err, "is damaged") || says(err, "/records/cells/"))
-	if err != nil && !damaged {
+	if err != nil && !damaged && (!mayDoubt || !errors.Is(err, errUnrestorable)) {
 		w.fail("running again does not finish the undo: %v", err)
 	}
 	return err == nil

@@ -103,6 +103,9 @@ func (j *Judge) bringBack(e *entry, state *columnState) bool {
 	switch {
 	case inTable && e.now == visibility.Visible:
 		return false
+	case !accounted && e.underDoubt && !e.underOthers && !e.crowdedOut:
+		j.step(Unknown, old) // either the job has deleted it, or someone else
+		return false
 	case !wanted:
 		if e.shownBefore && (e.underJob || e.own || state.displaced || state.deleted) {
 			j.step(Stay, old)

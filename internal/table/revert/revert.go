@@ -13,6 +13,7 @@ package revert
 
 import (
 	"bytes"
+	"slices"
 
 	"github.com/hbulk/hbulk/cell"
 	"github.com/hbulk/hbulk/internal/hbase"
@@ -40,9 +41,19 @@ type Rules struct {
 // Row is the views of one row, each in order and with its markers and hidden versions.
 type Row struct {
 	Job, Before, Live, Saved []cell.Cell
-	// Arrived says that the table is known to have got the job's cells of a family.
-	Arrived func(family []byte) bool
+	// Arrival says whether the table has got the job's cells of a family.
+	Arrival func(family []byte) Arrival
 }
+
+// Arrival is how far a job has come with some of its cells.
+type Arrival int
+
+// The degrees.
+const (
+	Arrived Arrival = iota
+	InDoubt
+	NotSent
+)
 
 // Action is what becomes of a cell.
 type Action string
@@ -73,8 +84,8 @@ type Verdict struct {
 	Mends []cell.Cell
 	// Save is what a compaction would drop and a later look needs, in order.
 	Save []*cell.Cell
-	// Present is how many of the job's cells the table has.
-	Present int
+	// Present is the job's cells that the table has.
+	Present []*cell.Cell
 }
 
 // Judge takes rows in order.
@@ -84,8 +95,9 @@ type Judge struct {
 	// These see the snapshot, the table, the job's markers, all other markers, and the table as it should be.
 	before, live, jobs, others, wanted *visibility.Tracker
 
-	entries []entry
-	verdict Verdict
+	entries  []entry
+	doubtful []*cell.Cell // the markers of the job in this row that may never have arrived
+	verdict  Verdict
 }
 
 // New returns a judge for rows in ascending order.
@@ -112,6 +124,7 @@ type entry struct {
 	now         visibility.Verdict  // what a scan does, or would do, with a put of this key
 	underJob    bool                // a marker of the job covers it
 	underOthers bool                // another marker does
+	underDoubt  bool                // a marker of the job does, if that has arrived
 	crowdedOut  bool                // the table has as many newer versions as it keeps
 	lost        bool                // the job's put is gone, and only a delete accounts for that
 	markers     *visibility.Markers // the table's, if it is to be rewritten above them
@@ -127,7 +140,7 @@ func (e *entry) survives() bool {
 // Row judges a row that the job has cells in.
 func (j *Judge) Row(row *Row) *Verdict {
 	v := &j.verdict
-	*v = Verdict{Steps: v.Steps[:0], Mends: v.Mends[:0], Save: v.Save[:0]}
+	*v = Verdict{Steps: v.Steps[:0], Mends: v.Mends[:0], Save: v.Save[:0], Present: v.Present[:0]}
 	j.align(row)
 	for column := range runs(j.entries, sameColumn) {
 		j.observe(column, row)
@@ -148,7 +161,7 @@ func (j *Judge) Row(row *Row) *Verdict {
 
 // align merges the views into entries.
 func (j *Judge) align(row *Row) {
-	j.entries = j.entries[:0]
+	j.entries, j.doubtful = j.entries[:0], j.doubtful[:0]
 	for views := [4][]cell.Cell{row.Job, row.Before, row.Live, row.Saved}; ; {
 		var key *cell.Cell
 		var found [4]*cell.Cell
@@ -191,10 +204,10 @@ func (j *Judge) observe(column []entry, row *Row) {
 		e := &column[i]
 		e.own = e.job != nil && !j.isJobs(e, e.before)
 		e.present = e.own && j.isJobs(e, e.live)
-		e.arrived = e.job != nil && (e.present || j.isJobs(e, e.saved) || row.Arrived(e.key.Family))
+		e.arrived = e.job != nil && (e.present || j.isJobs(e, e.saved) || row.Arrival(e.key.Family) == Arrived)
 		e.shownBefore = e.before != nil && j.before.Judge(e.before) == visibility.Visible
 		if e.present {
-			j.verdict.Present++
+			j.verdict.Present = append(j.verdict.Present, e.live)
 		}
 		if e.live != nil {
 			e.now = j.live.Judge(e.live)
@@ -204,6 +217,7 @@ func (j *Judge) observe(column []entry, row *Row) {
 		switch {
 		case e.isPut():
 			e.underJob, e.underOthers = j.jobs.Peek(e.key) == visibility.Deleted, j.others.Peek(e.key) == visibility.Deleted
+			e.underDoubt = slices.ContainsFunc(j.doubtful, func(marker *cell.Cell) bool { return marker.Masks(e.key) })
 			e.crowdedOut = newer >= versions
 			e.lost = e.arrived && e.live == nil && !e.crowdedOut && !e.underJob && !e.underOthers && e.now != visibility.Expired
 			if e.now == visibility.Deleted && j.rules.Rewrite {
@@ -216,6 +230,8 @@ func (j *Judge) observe(column []entry, row *Row) {
 			j.jobs.Judge(e.key)
 		case e.live != nil || e.saved != nil:
 			j.others.Judge(e.key)
+		case e.own:
+			j.doubtful = append(j.doubtful, e.key)
 		}
 	}
 }

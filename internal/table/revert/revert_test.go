@@ -55,7 +55,7 @@ func TestRow(t *testing.T) {
 			Families: []hbase.Family{{Name: "d", Attributes: map[string]string{"VERSIONS": c.versions}}}, HasBefore: true, Rewrite: c.rewrite,
 			Matches: func(job *cell.Cell, value []byte) bool { return bytes.Equal(job.Value, value) },
 		})
-		got := judge.Row(&Row{cells(c.job), cells(c.before), cells(c.live), cells(c.saved), func([]byte) bool { return true }}).Mends
+		got := judge.Row(&Row{cells(c.job), cells(c.before), cells(c.live), cells(c.saved), func([]byte) Arrival { return Arrived }}).Mends
 		if !slices.EqualFunc(got, cells(c.mends), func(a, b cell.Cell) bool { return a.String() == b.String() }) {
 			t.Errorf("%s: the mends are %v, want %s", c.name, got, c.mends)
 		}

@@ -23,12 +23,14 @@ import (
 
 // original is the job to take back, as its records describe it.
 type original struct {
-	dir     *jobdir.Dir
-	plan    *job.Plan
-	spec    load.Spec
-	receipt *job.Receipt         // nil if it was stopped
-	wayBack *destination.WayBack // nil if it took no snapshot
-	journal *loader.Journal
+	dir      *jobdir.Dir
+	plan     *job.Plan
+	spec     load.Spec
+	receipt  *job.Receipt         // nil if it was stopped
+	wayBack  *destination.WayBack // nil if it took no snapshot
+	journal  *loader.Journal
+	intended map[string]bool // its files that a load may have been sent for
+	puts     bool            // it may have sent some
 	// tasks are none if no cell can have reached the table.
 	tasks []task
 
@@ -41,7 +43,7 @@ type original struct {
 type task struct {
 	pipeline.KeyRange
 	*pipeline.Written
-	sent bool // all its puts have arrived
+	gaps []gap
 }
 
 // parts returns the files of the task, or what stands for them.
@@ -92,7 +94,10 @@ func readOriginal(table *destination.Table, dir *jobdir.Dir, p *job.Plan) (*orig
 	if err := cmp.Or(badReceipt, badWayBack, badJournal); err != nil {
 		return nil, err
 	}
-	return o, o.readTasks(table.Begun(dir))
+	if o.intended, err = o.journal.Intended(); err != nil {
+		return nil, err
+	}
+	return o, o.readTasks(table.Begun(dir) || len(o.intended) > 0)
 }
 
 func (o *original) readTasks(begun bool) error {
@@ -110,8 +115,7 @@ func (o *original) readTasks(begun bool) error {
 	checked, _ := o.dir.Names(job.CheckStage + "-") // the records have just been listed
 	sent, _ := o.dir.Names(job.PutStage + "-")
 	// Puts follow the check of all tasks, and leave no record until a whole task has been sent.
-	puts := len(checked) == len(cut.Tasks)
-	if !begun && !puts {
+	if o.puts = len(checked) == len(cut.Tasks); !begun && !o.puts {
 		return nil
 	}
 	for number, keys := range cut.Tasks {
@@ -124,24 +128,12 @@ func (o *original) readTasks(begun bool) error {
 		}
 		_, isSent := slices.BinarySearch(sent, pipeline.TaskName(job.PutStage, number))
 		if written.Digest.Cells > 0 {
-			o.tasks = append(o.tasks, task{keys, written, isSent})
+			t := task{KeyRange: keys, Written: written}
+			o.findGaps(&t, isSent)
+			o.tasks = append(o.tasks, t)
 		}
 	}
 	return nil
-}
-
-// arrival returns what tells whether the table is known to have got a task's cells of a row and family.
-func (o *original) arrival(t *task) func(row, family []byte) bool {
-	if o.receipt != nil || t.sent || len(t.Files) == 0 {
-		return func(_, _ []byte) bool { return o.receipt != nil || t.sent }
-	}
-	gaps := map[string][]cell.Range{}
-	for _, f := range t.Files {
-		gaps[f.Family] = append(gaps[f.Family], o.journal.Unloaded(&f)...)
-	}
-	return func(row, family []byte) bool {
-		return !slices.ContainsFunc(gaps[string(family)], func(gap cell.Range) bool { return gap.Contains(row) })
-	}
 }
 
 // checkKeys fails if nothing tells the job's cells from others.

@@ -157,8 +157,7 @@ func (u *Undo) walk(ctx context.Context, number int, within cell.Range, settled 
 			return bytes.Equal(job.Value, value)
 		},
 	})
-	arrived := o.arrival(t)
-	row := revert.Row{Arrived: func(family []byte) bool { return arrived(key, family) }}
+	row := revert.Row{Arrival: func(family []byte) revert.Arrival { return t.arrival(key, family) }}
 	for next := v.next(rows.Start); next != nil && !rows.EndsBefore(next) && ctx.Err() == nil; next = v.next(key) {
 		key = append(key[:0], next...)
 		row.Job, row.Live, row.Saved = v.job.take(key), v.live.take(key), v.saved.take(key)
@@ -166,10 +165,8 @@ func (u *Undo) walk(ctx context.Context, number int, within cell.Range, settled 
 			stamped = o.stampedOf(stamped[:0], row.Live, row.Saved)
 			row.Job = stamped
 		}
-		if len(t.Files) > 0 && !o.ownTimestamp && !u.knowsBefore() && !o.journal.Undecided() {
-			// Where the job's file has not arrived, the very same cell is another job's.
-			row.Job = slices.DeleteFunc(row.Job, func(c cell.Cell) bool { return !row.Arrived(c.Family) })
-		}
+		// Where nothing was sent, even the very same cell is another writer's.
+		row.Job = slices.DeleteFunc(row.Job, func(c cell.Cell) bool { return row.Arrival(c.Family) == revert.NotSent })
 		if len(row.Job) == 0 {
 			continue
 		}
@@ -177,7 +174,7 @@ func (u *Undo) walk(ctx context.Context, number int, within cell.Range, settled 
 		if err := cmp.Or(v.err(), u.checkBefore(row.Before)); err != nil {
 			return err
 		}
-		if err := visit(judge.Row(&row), stamped); err != nil {
+		if err := visit(judge.Row(&row), stamped[:min(len(stamped), len(row.Job))]); err != nil {
 			return err
 		}
 	}

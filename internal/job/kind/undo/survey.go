@@ -137,7 +137,7 @@ func (u *Undo) surveyTask(ctx context.Context, number int, why purpose) (*Survey
 	defer saved.Abort()
 	var stampedSum digest.Digest
 	err := u.walk(ctx, number, cell.Range{}, why.settled, func(verdict *revert.Verdict, stamped []cell.Cell) error {
-		s.present += int64(verdict.Present)
+		s.present += int64(len(verdict.Present))
 		for _, step := range verdict.Steps {
 			s.count(step, u.regions)
 		}

@@ -79,9 +79,11 @@ func New(ctx context.Context, a *job.Attempt, table *destination.Table, dir *job
 		return nil, err
 	}
 	if u.original.wayBack != nil && len(u.original.tasks) > 0 && !options.WithoutSnapshot {
-		u.snapshot, err = u.original.openSnapshot(ctx, a, table, options.Root)
+		if u.snapshot, err = u.original.openSnapshot(ctx, a, table, options.Root); err != nil {
+			return nil, err
+		}
 	}
-	return u, err
+	return u, u.closeGaps(ctx)
 }
 
 func (u *Undo) checkTable(ctx context.Context) error {
@@ -237,7 +239,7 @@ func (r *Result) Warn(a *job.Attempt, dir string) {
 	if r.Found.Unrestorable > 0 && r.Snapshot == "" {
 		a.Warn("without a snapshot, nothing tells what %d of the job's cells have replaced or deleted; what the table no longer has cannot be restored", r.Found.Unrestorable)
 	} else if r.Found.Unrestorable > 0 {
-		a.Warn("%d cells cannot be restored, since they would overtake newer versions or the job's markers are no longer known", r.Found.Unrestorable)
+		a.Warn("%d cells cannot be restored, since they would overtake newer versions or nothing shows whether the job deleted them", r.Found.Unrestorable)
 	}
 	if r.Found.Unproved > 0 {
 		a.Warn("%d cells that the job deleted are restored though a compaction has dropped its markers, so a later delete of the same rows would not show", r.Found.Unproved)
