@@ -188,3 +188,21 @@ func TestUndoRefusesWhatItCannotKnow(t *testing.T) {
 	bulkload("undo", dir, "--apply").exits(t, 1, "truncation")
 	testbed.Equal(t, "truncated", hbase.Run("scan", table), nil)
 }
+
+func TestUndoOfTheLastBatch(t *testing.T) {
+	hbase := alongside(t)
+	table, before := undoTable(hbase, "d")
+	folder, dir := t.TempDir(), t.TempDir()+"/job"
+	run := bulkload("run", folder, "--new-files-only", "--table", table, "--key", "{id}", "--dir", dir, "--snapshot-before", table+"-{time}")
+	writeIn(t, folder, "1.csv", "id,a\nr1,first\n")
+	run.exits(t, 0)
+	first := hbase.Run("scan", table)
+	writeIn(t, folder, "2.csv", "id,a\nr1,second\nr77,second\n")
+	run.exits(t, 0)
+	bulkload("undo", dir, "--apply").exits(t, 0)
+	bulkload("undo", dir, "--apply").exits(t, 0, "batches/000001")
+	run.exits(t, 0)
+	testbed.Equal(t, "the last batch alone", hbase.Run("scan", table), first)
+	bulkload("undo", dir+"/batches/000001", "--apply").exits(t, 0)
+	testbed.Equal(t, "both", hbase.Run("scan", table), before)
+}
