@@ -67,7 +67,7 @@ func (j *Judge) earlier(e *entry) (c *cell.Cell, fromSnapshot bool) {
 	if !e.present {
 		c = e.live
 	}
-	if c == nil && !(e.own && j.isJobs(e, e.saved)) {
+	if c == nil && (!e.own || !j.isJobs(e, e.saved)) {
 		c = e.saved
 	}
 	if e.shownBefore && (c == nil || bytes.Equal(c.Value, e.before.Value)) {
@@ -83,11 +83,13 @@ func (j *Judge) bringBack(e *entry, state *columnState) bool {
 		return false
 	}
 	inTable := e.live != nil && !e.present
+	shown := inTable && e.now == visibility.Visible
 	var accounted bool // but for the job, the table would have it
 	switch {
 	case e.underOthers:
 	case e.underJob:
-		accounted = !state.deleted && !(j.rules.Settled && e.live == nil && e.now != visibility.Deleted)
+		goneAgain := j.rules.Settled && e.live == nil && e.now != visibility.Deleted
+		accounted = !state.deleted && !goneAgain
 		accounted = accounted || (inTable && e.now != visibility.Deleted) // an undo has restored it
 	default:
 		accounted = e.live != nil || (state.displaced && e.crowdedOut)
@@ -97,11 +99,11 @@ func (j *Judge) bringBack(e *entry, state *columnState) bool {
 		state.ceiling = old.Timestamp
 	}
 	v := &j.verdict
-	if wanted && !fromSnapshot && !(inTable && e.now == visibility.Visible) {
+	if wanted && !fromSnapshot && !shown {
 		v.Save = append(v.Save, old)
 	}
 	switch {
-	case inTable && e.now == visibility.Visible:
+	case shown:
 		return false
 	case !accounted && e.underDoubt && !e.underOthers && !e.crowdedOut:
 		j.step(Unknown, old) // either the job has deleted it, or someone else
