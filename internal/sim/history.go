@@ -48,7 +48,8 @@ func keptSnapshotsScenario(w *world, s *scenario) {
 			w.fail("a person's snapshot is gone")
 		case len(left) < 3:
 			w.fail("too few snapshots are left: %q", left)
-		case err == nil && ctx.Err() == nil && len(w.processes) == 1 && !w.faults.seen[flippedBit] && len(left) > 3:
+		case err == nil && ctx.Err() == nil && len(w.processes) == 1 && !w.faults.seen[flippedBit] && len(left) > 3 &&
+			!strings.Contains(strings.Join(report.Warnings, "\n"), "its job may still be running"):
 			w.fail("too many snapshots are left: %q", left)
 		}
 		return report, err
