@@ -27,6 +27,7 @@ type objectParser struct {
 	follows   []int          // the field that came after each one last time; the last entry is for the first
 	seen      []int          // the count of objects when each field was last met
 	count     int
+	absent    func(field int) bool
 
 	values     [][]byte
 	extra      []Extra
@@ -44,6 +45,7 @@ func newObjectParser(fields []Field, memory *budget) *objectParser {
 		values: make([][]byte, len(fields)), extraNames: map[string]bool{}, scratch: []byte{},
 		memory: claim{budget: memory, what: "the many fields of the record that starts here"},
 	}
+	p.absent = func(field int) bool { return field < len(p.seen) && p.seen[field] != p.count }
 	for i, field := range fields {
 		p.positions[NameKey(field.Name)] = i
 	}
@@ -58,7 +60,7 @@ func (p *objectParser) parse(text []byte, record *Record) {
 	} else if err := p.members(text, at); err != nil {
 		record.Problem = err.Error()
 	} else {
-		record.Values, record.Extra = p.values, p.extra
+		record.Values, record.Extra, record.Absent = p.values, p.extra, p.absent
 	}
 }
 

@@ -114,9 +114,17 @@ type Record struct {
 	Blank  bool     // it has no content, and no Values
 	// Problem says why the record cannot be parsed. It then has no Values.
 	Problem string
+	// Absent, if set, reports whether the record leaves out a field of its layout. Use Has.
+	Absent func(field int) bool
 }
 
-// Extra is a named text value.
+// Has reports whether the record states a field, be it as null. Only a JSON object can leave out a
+// field of its layout. A column that a whole file lacks is not among that file's fields at all.
+func (r *Record) Has(field int) bool {
+	return r.Values[field] != nil || r.Absent == nil || !r.Absent(field)
+}
+
+// Extra is a named text value. A nil Value is an explicit null.
 type Extra struct{ Name, Value []byte }
 
 // SyntaxError is a fault in the input that leaves no way to tell where the next record starts.

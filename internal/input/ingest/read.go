@@ -71,6 +71,7 @@ func (s *Source) read(ctx context.Context, split Split, memory share, meter *pro
 			return each(record, mapper.Row, nil)
 		case fromPath != nil:
 			widened.Values, widened.Extra = append(append(widened.Values[:0], record.Values...), fromPath...), record.Extra
+			widened.Absent = record.Absent
 			return each(record, mapper.Row, mapper.Map(&widened))
 		}
 		return each(record, mapper.Row, mapper.Map(record))
