@@ -31,7 +31,7 @@ type Options struct {
 	// Charset is an IANA name, or "bytes" to store text as it is. The default is UTF-8. A byte order
 	// mark overrides it.
 	Charset string `json:"charset,omitempty"`
-	// Fields name the columns of delimited text that has no header.
+	// Fields name the columns of delimited text that has no header, and rename those of a typed file by position.
 	Fields []string `json:"fields,omitempty"`
 	// SkipLines is how many lines to pass over at the top of each text file.
 	SkipLines int `json:"skip_lines,omitempty"`
@@ -181,6 +181,11 @@ func Describe(file File, options Options, expected []string) (Layout, error) {
 		if err := f.describe(file, &options, expected, &layout); err != nil {
 			return err
 		}
+		if f.typed {
+			if err := renameByPosition(layout.Fields, options.Fields); err != nil {
+				return err
+			}
+		}
 		return file.budget.take(fieldSize*int64(len(layout.Fields)), fmt.Sprintf("its %d columns", len(layout.Fields)))
 	})
 	if err != nil {
@@ -190,8 +195,11 @@ func Describe(file File, options Options, expected []string) (Layout, error) {
 	for i, field := range layout.Fields {
 		key := NameKey(field.Name)
 		if earlier, ok := seen[key]; ok && key != "" {
-			return layout, fmt.Errorf("columns %d and %d are both named %q: rename one, or name all with --fields and --skip-lines 1",
-				earlier+1, i+1, field.Name)
+			advice := "name all with --fields"
+			if layout.IsText() {
+				advice += " and --skip-lines 1"
+			}
+			return layout, fmt.Errorf("columns %d and %d are both named %q: rename one, or %s", earlier+1, i+1, field.Name, advice)
 		}
 		seen[key] = i
 	}

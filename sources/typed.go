@@ -14,7 +14,7 @@ import (
 	"github.com/hbulk/hbulk/internal/input/values"
 )
 
-// This file has the forms that the values of Parquet and Arrow share.
+// This file has the forms that the values of the typed formats share.
 
 func appendInt16(dst []byte, value int16) []byte {
 	return binary.BigEndian.AppendUint16(dst, uint16(value))
@@ -89,6 +89,20 @@ func appendJSON(dst []byte, field Field, isJSON bool, value []byte) []byte {
 		return append(dst, value...)
 	}
 	return appendQuoted(dst, value)
+}
+
+// appendUnion appends the value of a column that is a union of several types, and is carried as Text. It is
+// the JSON of the member that is set, without quotes around it. A null member is a null, and is not passed here.
+// Inside a nested value, a union is simply its member, as appendJSON gives it.
+func appendUnion(dst []byte, member Field, value []byte) []byte {
+	if member.Type == Bytes {
+		return base64.StdEncoding.AppendEncode(dst, value)
+	}
+	if textOf := values.TextOf(values.Form(member.Type)); textOf != nil {
+		dst, _ = textOf(dst, value) // it has its type's size
+		return dst
+	}
+	return append(dst, value...)
 }
 
 func appendQuoted(dst, text []byte) []byte {

@@ -94,7 +94,7 @@ func mappingFlags(command *cobra.Command, m *jobs.Mapping, deletes *[]string) {
 func sourceFlags(command *cobra.Command, s *sources.Options) {
 	f := command.Flags()
 	f.StringVar(&s.Format, "format", "", "the input's `format`: csv, tsv, jsonl, json, parquet, arrow or opentsdb (default: by content)")
-	f.StringSliceVar(&s.Fields, "fields", nil, "`names` for the columns of text without a header")
+	f.StringSliceVar(&s.Fields, "fields", nil, "`names` for the columns of text without a header, or of a typed file by position")
 	f.StringVar(&s.Separator, "separator", "", "the `text` between fields, such as ';', '||', '\\t' or '\\x01' (default: by the header)")
 	f.StringVar(&s.Quote, "quote", "", "the `character` around fields, or none")
 	f.StringVar(&s.Escape, "escape", "", "the `character` before a quote inside a field (default: the quote is doubled)")
