@@ -29,8 +29,9 @@ type format struct {
 	hasHeader  bool // a line of its text names the fields
 	typed      bool // it is not text, and is never compressed as a whole
 
-	magics []string         // the ways in which a typed file begins
-	knows  func(clues) bool // whether a text file looks like this format
+	magics []string          // the ways in which a typed file begins
+	begins func([]byte) bool // or a test of its first bytes, where text could have its magic
+	knows  func(clues) bool  // whether a text file looks like this format
 }
 
 // clues are what the format of a text file is told by.

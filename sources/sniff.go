@@ -2,6 +2,7 @@ package sources
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -10,30 +11,22 @@ import (
 	"strings"
 )
 
-var (
-	// refusedMagics are files that would otherwise fail as garbled text.
-	refusedMagics = map[string]string{
-		"PK\x03\x04": "a zip archive or an Excel workbook", "\xd0\xcf\x11\xe0": "an Excel workbook", "\xfd7zXZ\x00": "xz-compressed",
-		"\x04\x22\x4d\x18": "LZ4-compressed", "Obj\x01": "an Avro file", "SEQ\x06": "a SequenceFile", "PARE": "encrypted Parquet",
-	}
-	refusedExtensions = map[string]string{
-		".snappy": "Snappy-compressed", ".deflate": "deflate-compressed", ".lzo": "LZO-compressed", ".orc": "an ORC file",
-	}
-)
+// frontSize is how much of a file's start tells what it is.
+const frontSize = 4096
 
 func hasMagic(front []byte, magic string) bool {
 	// Text can begin with the letters of a magic, but then no zero byte follows soon.
-	return bytes.HasPrefix(front, []byte(magic)) && (magic[0] < 'A' || magic[0] > 'Z' || bytes.IndexByte(front, 0) >= 0)
+	return bytes.HasPrefix(front, []byte(magic)) && (magic[0] < 'A' || magic[0] > 'Z' || bytes.IndexByte(front[:min(len(front), 256)], 0) >= 0)
 }
 
-// refusedKind returns what a file is if it cannot be read, and otherwise "".
-func refusedKind(name string, front []byte) string {
-	for magic, kind := range refusedMagics {
-		if hasMagic(front, magic) {
-			return kind
+// typedFormatOf returns the typed format that begins with these bytes, if any.
+func typedFormatOf(front []byte) string {
+	for _, f := range formats() {
+		if slices.ContainsFunc(f.magics, func(magic string) bool { return hasMagic(front, magic) }) || (f.begins != nil && f.begins(front)) {
+			return f.name
 		}
 	}
-	return refusedExtensions[strings.ToLower(path.Ext(name))]
+	return ""
 }
 
 // neverEmpty returns the compression or typed format that a name's extension promises, if any. These
@@ -41,7 +34,7 @@ func refusedKind(name string, front []byte) string {
 func neverEmpty(name string) string {
 	extension := strings.ToLower(path.Ext(name))
 	for _, c := range compressions {
-		if slices.Contains(c.extensions, extension) {
+		if slices.Contains(c.extensions, extension) && extension != ".lzo_deflate" && extension != ".sz" { // which some writers leave empty
 			return c.name
 		}
 	}
@@ -56,29 +49,24 @@ func sniff(file File, options *Options, layout *Layout) error {
 	if kind := neverEmpty(file.Name); file.Size == 0 && kind != "" {
 		return fmt.Errorf("it has 0 bytes, which no %s file has, so it was cut short: write it again, or remove it if it is meant to be empty", kind)
 	}
-	front := make([]byte, min(file.Size, 256))
+	front := make([]byte, min(file.Size, frontSize))
 	if n, err := file.Data.ReadAt(front, 0); n < len(front) {
 		return err
 	}
-	layout.Format = strings.ToLower(options.Format)
-	for _, f := range formats() {
-		if layout.Format == "" && slices.ContainsFunc(f.magics, func(magic string) bool { return hasMagic(front, magic) }) {
-			layout.Format = f.name
-		}
-	}
-	if !layout.IsText() {
+	if layout.Format = cmp.Or(strings.ToLower(options.Format), typedFormatOf(front)); !layout.IsText() {
 		return nil
 	}
-	if kind := refusedKind(file.Name, front); kind != "" {
-		return fmt.Errorf("it is %s, which cannot be read: save it as CSV, JSON Lines or Parquet; text may be %s", kind, oneOf(compressionNames()))
+	var err error
+	if layout.Compression = compressionOf(front); layout.Compression == "" {
+		layout.Compression, err = findBlockStream(file, front)
 	}
-	for _, c := range compressions {
-		if c.knows(front) {
-			layout.Compression = c.name
-		}
+	if err == nil && layout.Compression != "" {
+		front, err = readHead(file, options, layout, frontSize)
 	}
-	front, err := readHead(file, options, layout, 256)
 	if err != nil {
+		return err
+	}
+	if err := refuseBinary(file.Name, front, options, layout); err != nil {
 		return err
 	}
 	decoder, err := options.decoder()
@@ -134,6 +122,8 @@ func readHead(file File, options *Options, layout *Layout, size int) ([]byte, er
 	head, err := io.ReadAll(io.LimitReader(text, int64(size)))
 	if errors.Is(err, io.ErrUnexpectedEOF) {
 		err = fmt.Errorf("its %s data is cut short", layout.Compression)
+	} else if err != nil && layout.Compression != "" {
+		err = fmt.Errorf("reading %s data: %w", layout.Compression, err)
 	}
 	return head, err
 }

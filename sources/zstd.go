@@ -7,6 +7,8 @@ import (
 	"github.com/klauspost/compress/zstd"
 )
 
+const zstdMagic = "\x28\xb5\x2f\xfd"
+
 // maxZstdWindow is what the zstd command accepts without being asked for more.
 const maxZstdWindow = 128 << 20
 
@@ -15,6 +17,11 @@ type zstdText struct {
 	decoder      *zstd.Decoder
 	memory       claim
 	window, read int64
+}
+
+// isZstd also knows the skippable frame that pzstd puts first.
+func isZstd(front []byte) bool {
+	return beginsWith(zstdMagic, "\x50\x2a\x4d\x18")(front)
 }
 
 func openZstd(stored *bufio.Reader, memory *budget) (io.ReadCloser, error) {

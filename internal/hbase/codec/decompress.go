@@ -48,21 +48,30 @@ func (c Codec) Decompress(dst, src []byte) error {
 		return filled(dst, copy(dst, src), nil)
 	case Gzip:
 		return readGzip(dst, src)
-	case Snappy:
-		return readBlockStream(dst, src, readSnappy)
-	case LZ4:
-		return readBlockStream(dst, src, func(dst, src []byte) (int, error) { return lz4.UncompressBlock(src, dst) })
-	case LZO:
-		return readBlockStream(dst, src, func(dst, src []byte) (int, error) { return lzo.Decompress(src, dst) })
+	case Snappy, LZ4, LZO, Zstd:
+		return readBlockStream(dst, src, c.DecompressChunk)
 	case Bzip2:
 		return readWhole(dst, bzip2.NewReader(bytes.NewReader(src)))
-	case Zstd:
-		return readBlockStream(dst, src, readZstd)
 	case ZstdHadoop:
 		n, err := readZstd(dst, src)
 		return filled(dst, n, err)
 	}
 	return fmt.Errorf("unknown codec %q", c)
+}
+
+// DecompressChunk expands one chunk of a block stream into the front of dst, and returns its size.
+func (c Codec) DecompressChunk(dst, src []byte) (int, error) {
+	switch c.Algorithm() {
+	case Snappy:
+		return readSnappy(dst, src)
+	case LZ4:
+		return lz4.UncompressBlock(src, dst)
+	case LZO:
+		return lzo.Decompress(src, dst)
+	case Zstd:
+		return readZstd(dst, src)
+	}
+	return 0, fmt.Errorf("codec %q has no chunks", c)
 }
 
 func filled(dst []byte, n int, err error) error {
