@@ -58,7 +58,8 @@ type BulkLoadSpec struct {
 	MinRows string `json:"-"`
 }
 
-// Mapping says how a record becomes a row. Fields are matched by name, in any letter case.
+// Mapping says how a record becomes a row. Fields are matched by name, in any letter case, and a dotted
+// path such as "after.id" reaches into a nested value.
 type Mapping struct {
 	Key    string `json:"key"`               // a template such as "{country}-{id|pad:8}"
 	Salt   string `json:"salt,omitempty"`    // see partition.ParseSalt
@@ -76,6 +77,8 @@ type Mapping struct {
 	MaxCell        int    `json:"max_cell,omitempty"`  // in bytes; default 10 MiB
 	// MoreDeleteIfs are further conditions like DeleteIf. A record that meets any one deletes its row.
 	MoreDeleteIfs []string `json:"more_delete_ifs,omitempty"`
+	// Only, if given, are the fields that go to Family. OBJECT.* stands for the members of a nested value.
+	Only []string `json:"only,omitempty"`
 }
 
 // OpenTSDB holds the settings of input in the format "opentsdb", which must agree with those of the

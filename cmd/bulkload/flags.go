@@ -84,6 +84,7 @@ func mappingFlags(command *cobra.Command, m *jobs.Mapping, deletes *[]string) {
 	f.StringArrayVar(&m.Columns, "column", nil, "place a field, `FIELD=FAMILY[:QUALIFIER]`; the qualifier may hold {fields}")
 	f.StringArrayVar(&m.Types, "type", nil, "encode a field as Java's Bytes.toBytes does, `FIELD=TYPE`; * is every other field")
 	f.StringSliceVar(&m.Drop, "drop", nil, "`fields` to leave out")
+	f.StringSliceVar(&m.Only, "only", nil, "store just these `fields`, and those that --column places; OBJECT.* is the members of a nested value")
 	f.BoolVar(&m.KeepEmpty, "keep-empty", false, "make cells of empty fields")
 	f.StringVar(&m.TimestampField, "timestamp-field", "", "take the cells' timestamp from this `field`")
 	f.StringVar(&m.TTLField, "ttl-field", "", "take the cells' time to live from this `field`")

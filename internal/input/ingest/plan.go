@@ -89,14 +89,14 @@ func (in *Inputs) describe(f *File, options sources.Options, needs Needs, memory
 		return sources.Layout{}, err
 	}
 	defer data.Close()
-	layout, err := sources.Describe(sources.File{Name: f.URL, Data: data, Size: f.Size, Memory: memory.reader}, options, expected)
+	layout, err := describeWithPaths(sources.File{Name: f.URL, Data: data, Size: f.Size, Memory: memory.reader}, options, expected)
 	if err != nil {
 		return layout, fault.BadInput.Errorf("%s: %w", f.URL, err)
 	}
 	names := fieldNames(layout.Fields)
 	f.PathFields = slices.DeleteFunc(f.PathFields, func(field PathField) bool { return hasName(names, field.Name) })
 	for _, name := range expected {
-		if len(names) > 0 && !hasName(names, name) {
+		if len(names) > 0 && !mapping.Reaches(names, name) {
 			hint := ""
 			if len(layout.Dialect.Separator) > 0 && len(options.Fields) == 0 {
 				hint = " (if that is not its header, see --fields, --skip-lines and --separator)"

@@ -38,9 +38,8 @@ type boundColumn struct {
 	keepEmpty bool
 }
 
-// Bind returns a Binding for records with these fields. With verbatim, the timestamp and TTL are
-// read as ImportTsv reads them.
-func (m *Mapping) Bind(fields []sources.Field, verbatim bool) Binding {
+// bindMapper is Bind for records that need no more shaping.
+func (m *Mapping) bindMapper(fields []sources.Field, verbatim bool) Binding {
 	positions := map[string]int{}
 	wanted := make([]bool, len(fields))
 	b := &mapper{mapping: m, extraFamily: m.Schema.FamilyOf([]byte(m.Family))}

@@ -26,6 +26,7 @@ type Mapping struct {
 	*Rules
 	Schema *rows.Schema
 
+	inputs  Inputs // as the files offer them
 	columns []column
 }
 
@@ -39,14 +40,14 @@ type column struct {
 // Fit checks the rules against the fields that exist. A delete marks the given families of the
 // table as well as those that the rules write to.
 func (r *Rules) Fit(inputs Inputs, tableFamilies []string, timestamp int64) (*Mapping, error) {
+	if err := r.checkNames(inputs); err != nil {
+		return nil, err
+	}
+	m := &Mapping{Rules: r, inputs: inputs}
+	inputs = r.shaped(inputs)
 	spelling := map[string]string{}
 	for _, field := range slices.Backward(inputs.Fields) {
 		spelling[sources.NameKey(field)] = field
-	}
-	for _, use := range r.named {
-		if _, ok := spelling[sources.NameKey(use[0])]; !ok && len(inputs.Fields) > 0 {
-			return nil, fault.BadInput.Errorf("%s names field %q, and the input has only %s", use[1], use[0], ListFields(inputs.Fields))
-		}
 	}
 	placements := slices.Clone(r.placements)
 	for _, key := range slices.Sorted(maps.Keys(spelling)) {
@@ -69,7 +70,6 @@ func (r *Rules) Fit(inputs Inputs, tableFamilies []string, timestamp int64) (*Ma
 	if len(r.deletes) > 0 && len(placements) == 0 && len(tableFamilies) > 0 && !slices.Contains(tableFamilies, r.Family) {
 		delete(qualifiers, r.Family) // a file of keys to delete writes nothing to the default family
 	}
-	m := &Mapping{Rules: r}
 	if err := m.order(placements, spelling, qualifiers); err != nil {
 		return nil, err
 	}
@@ -91,6 +91,9 @@ func (m *Mapping) order(placements []placement, spelling map[string]string, qual
 			p.qualifier = template{{literal: []byte(spelling[sources.NameKey(p.field)])}}
 			if len(spelling) == 0 {
 				p.qualifier[0].literal = []byte(p.field)
+			}
+			if member := m.memberName(p.field); member != "" {
+				p.qualifier[0].literal = []byte(member)
 			}
 		}
 		if len(p.qualifier.fields()) > 0 {

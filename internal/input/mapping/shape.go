@@ -47,6 +47,7 @@ func plainStep(step string) string {
 
 // ColumnTypes returns how each family's columns are stored, for the inputs that the mapping was fitted to.
 func (m *Mapping) ColumnTypes(inputs Inputs) map[string]values.Columns {
+	inputs = m.shaped(inputs)
 	families := map[string]values.Columns{}
 	add := func(family, name string, field sources.Field) {
 		if families[family] == nil {

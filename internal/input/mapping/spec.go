@@ -33,6 +33,7 @@ type Spec struct {
 	DeleteIf       string   `json:"delete_if,omitempty"`
 	MaxCell        int      `json:"max_cell,omitempty"`
 	MoreDeleteIfs  []string `json:"more_delete_ifs,omitempty"`
+	Only           []string `json:"only,omitempty"`
 }
 
 // Rules are a Spec that has been checked.
@@ -44,6 +45,7 @@ type Rules struct {
 	placements  []placement
 	types       map[string]values.Type // by name key; "*" for all other fields
 	deletes     []condition
+	spreads     []string    // the objects whose members --only stores
 	named       [][2]string // each field that the spec names, with the flag that does
 }
 
@@ -62,7 +64,7 @@ type placement struct {
 func (s Spec) Parse() (*Rules, error) {
 	s.Family, s.MaxCell = cmp.Or(s.Family, "d"), cmp.Or(s.MaxCell, DefaultMaxCell)
 	r := &Rules{Spec: s, types: map[string]values.Type{}}
-	if err := errors.Join(hbase.CheckFamilyName(s.Family), r.parseKey(), r.parseColumns(), r.parseTypes()); err != nil {
+	if err := errors.Join(hbase.CheckFamilyName(s.Family), r.parseKey(), r.parseColumns(), r.parseTypes(), r.parseOnly()); err != nil {
 		return nil, err
 	}
 	for _, text := range append([]string{s.DeleteIf}, s.MoreDeleteIfs...) {
@@ -184,11 +186,4 @@ func (r *Rules) storedType(field sources.Field) values.Type {
 	}
 	own, _ := values.ParseType(string(cmp.Or(field.StoreAs, field.Type)))
 	return own
-}
-
-// ownCell reports whether a field goes to the default family under its own name.
-func (r *Rules) ownCell(field string) bool {
-	return !slices.ContainsFunc(r.named, func(use [2]string) bool {
-		return use[1] != "--type" && sources.NameKey(use[0]) == sources.NameKey(field)
-	})
 }
