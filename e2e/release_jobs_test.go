@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/hbulk/hbulk/testbed"
 )
@@ -48,6 +49,7 @@ func TestReleasedJobs(t *testing.T) {
 			testbed.Equal(b.T, "the table", b.Run("scan", f.Site.Table), nil)
 		})
 		run("load-done-then-dropped", r.path("jobs", "load-done.zip"), startsAgainAfterADrop)
+		run("load-done-then-undone", r.path("jobs", "load-done.zip"), isUndone)
 	})
 }
 
@@ -154,6 +156,14 @@ func startsAgainAfterADrop(b bed, f *fixture) {
 	b.Feed(f.Splits, append([]string{"create", f.Site.Table}, releaseFamilies...)...)
 	report := decode[releasedReport](f.command().with("--json").exits(b.T, 0))
 	f.judge(b.T, b.Run("scan", f.Site.Table), report.Timestamp)
+}
+
+// isUndone takes back a job that kept no list of its cells.
+func isUndone(b bed, f *fixture) {
+	later := cellAt("r00", "d:text", time.Now().UnixMilli(), "later")
+	b.Feed([]string{later}, "mutate", f.Site.Table)
+	bulkload("undo", f.dir(), "--apply", "--zk", b.ZK).exits(b.T, 0)
+	testbed.Equal(b.T, "the table", b.Run("scan", f.Site.Table), []string{later})
 }
 
 // judge compares cells with the inputs' rows. Those of a CSV file must have the plan's timestamp.

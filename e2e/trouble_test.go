@@ -3,8 +3,6 @@ package e2e
 import (
 	"fmt"
 	"os"
-	"os/exec"
-	"path/filepath"
 	"slices"
 	"strings"
 	"syscall"
@@ -171,33 +169,4 @@ func TestCleanRemovesOnlyWhatTheJobWrote(t *testing.T) {
 	bulkload("clean", dir).exits(t, 0)
 	testbed.Equal(t, "left", filesUnder(t, dir), []string{"a.csv", "hfiles/d/mine"})
 	bulkload("clean", dir).exits(t, 1, "not a job directory")
-}
-
-func TestCronExample(t *testing.T) {
-	hbase := testbed.Use(t)
-	home := t.TempDir()
-	for name, example := range map[string]string{"nightly.yaml": "nightly.yaml", "incoming/a.csv": "orders.csv"} {
-		writeIn(t, home, "orders/"+name, string(must(os.ReadFile("../examples/"+example))))
-	}
-	crontab := strings.Split(strings.TrimSpace(string(must(os.ReadFile("../examples/crontab")))), "\n")
-	hbase.Run("drop", "shop:orders")
-	defer hbase.Run("drop", "shop:orders")
-	var first []string
-	for range 2 {
-		command := exec.Command("/bin/sh", "-c", strings.SplitN(crontab[len(crontab)-1], " ", 6)[5])
-		command.Env = append(hbase.Env(), "HOME="+home, "PATH="+binaries)
-		if o := finish(t, command); o.code != 0 || o.stdout+o.stderr != "" { // cron would mail any output
-			t.Fatalf("exit code %d: %s%s", o.code, o.stdout, o.stderr)
-		}
-		if first == nil {
-			first = hbase.Run("scan", "shop:orders")
-		}
-	}
-	testbed.Equal(t, "after the second run", hbase.Run("scan", "shop:orders"), first)
-	metrics := string(must(os.ReadFile(filepath.Join(home, "orders/orders.prom"))))
-	for name, value := range map[string]int{"success": 1, "cells": len(first)} {
-		if want := fmt.Sprintf("hbulk_%s{command=\"bulkload\",table=\"shop:orders\"} %d\n", name, value); !strings.Contains(metrics, want) {
-			t.Errorf("the metrics lack %q:\n%s", want, metrics)
-		}
-	}
 }

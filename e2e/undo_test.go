@@ -206,3 +206,51 @@ func TestUndoOfTheLastBatch(t *testing.T) {
 	bulkload("undo", dir+"/batches/000001", "--apply").exits(t, 0)
 	testbed.Equal(t, "both", hbase.Run("scan", table), before)
 }
+
+// The job spills, runs on an engine, and has timestamps and deletes from its input. One of its timestamps is that of the old cells.
+func TestUndoOfAChangeFile(t *testing.T) {
+	hbase := alongside(t)
+	table, before := hbase.Create([]string{"r1", "r2"}, "d", "e,VERSIONS=2"), []string{}
+	var input strings.Builder
+	input.WriteString("id,op,at,a,b\n")
+	for i := range 3000 {
+		row := fmt.Sprintf("r%04d", i)
+		if i%10 == 0 {
+			before = append(before, cellAt(row, "d:a", 100, "old"), cellAt(row, "e:b", 100, "old"), cellAt(row, "e:b", 90, "older"))
+		}
+		for _, at := range [][]int{{100}, {200}, {50}, {200, 300}, {}, {95, 400}, {300}}[i%7] {
+			fmt.Fprintf(&input, "%s,%c,%d,new,%s\n", row, "UUD"[i%3], at, strings.Repeat("x", 100))
+		}
+	}
+	hbase.Feed(before, "mutate", table)
+	dir, path := hbase.TempURL(), writeFile(t, "changes.csv", input.String())
+	bulkload("run", path, "--table", table, "--key", "{id}", "--column", "b=e", "--delete-if", "op=D", "--timestamp-field", "at", "--dir", dir,
+		"--snapshot-before", testbed.Name(), "--memory", "128KiB", "--workers", "2", engineOf(t, "task $(cat)")).exits(t, 0)
+	check(t, os.Remove(path))
+	later := cellAt("r0010", "d:a", time.Now().UnixMilli(), "later")
+	hbase.Feed([]string{later}, "mutate", table)
+	hbase.Run("compact", table)
+	bulkload("undo", dir, "--apply").exits(t, 0)
+	before[slices.Index(before, cellAt("r0010", "d:a", 100, "old"))] = later
+	testbed.Equal(t, "the table", hbase.Run("scan", table), before)
+}
+
+// The batch is killed while a server keeps back the answer to its first load, and the next run must not finish what was undone.
+func TestUndoOfAStoppedBatch(t *testing.T) {
+	hbase := alongside(t)
+	table, before := undoTable(hbase, "d")
+	folder, dir := t.TempDir(), t.TempDir()+"/job"
+	writeIn(t, folder, "1.csv", "id,a\nr1,bad\nr7,bad\nr77,bad\n")
+	run := bulkload("run", folder, "--new-files-only", "--table", table, "--key", "{id}", "--dir", dir, "--snapshot-before", table+"-{time}")
+	hbase.Run("fault", table, "silent")
+	attempt := run.with("--calls", "1").start(t)
+	if !attempt.await(func() bool { return !slices.Equal(hbase.Run("scan", table), before) }) {
+		t.Fatalf("the run has ended: %s", &attempt.stderr)
+	}
+	attempt.stop(os.Kill)
+	bulkload("undo", dir, "--apply").exits(t, 0)
+	testbed.Equal(t, "undone", hbase.Run("scan", table), before)
+	writeIn(t, folder, "2.csv", "id,a\nr88,good\n")
+	report := run.report(t, 0, "its 1 files are not loaded")
+	testbed.Equal(t, "the next run", hbase.Run("scan", table), sortedCells(before, []string{cellAt("r88", "d:a", report.Timestamp, "good")}))
+}

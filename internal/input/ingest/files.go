@@ -96,7 +96,7 @@ func Find(ctx context.Context, search Search) (*Inputs, error) {
 	in.Files = slices.DeleteFunc(in.Files, repeated)
 	in.Waiting = slices.DeleteFunc(in.Waiting, repeated)
 	if len(in.Files) == 0 && !search.MayBeEmpty && finder.excluded+len(in.Waiting) > 0 {
-		return nil, fault.NotFound.Errorf("no file is left to load: --exclude leaves out %d names, and %d files wait for --min-age or --require", finder.excluded, len(in.Waiting))
+		return nil, fault.NotFound.Errorf("no file is left to load: %s", search.Filter.explain(finder.excluded, in.Waiting))
 	}
 	return in, nil
 }

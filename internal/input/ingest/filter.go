@@ -112,3 +112,21 @@ func (f *finder) ready(file storage.Found) (bool, error) {
 	}
 	return f.markers.cover(file.Path.Dir())
 }
+
+// explain says why files were left out.
+func (f Filter) explain(excluded int, waiting []File) string {
+	var causes, awaited []string
+	if excluded > 0 {
+		causes = append(causes, fmt.Sprintf("--exclude leaves out %d names", excluded))
+	}
+	if f.MinAge > 0 {
+		awaited = append(awaited, fmt.Sprintf("--min-age %v", f.MinAge))
+	}
+	if f.Require != "" {
+		awaited = append(awaited, "--require "+f.Require)
+	}
+	if len(waiting) > 0 {
+		causes = append(causes, fmt.Sprintf("%d files, such as %s, wait for %s", len(waiting), waiting[0].URL, strings.Join(awaited, " or ")))
+	}
+	return strings.Join(causes, ", and ")
+}
