@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"regexp"
 	"slices"
 )
 
@@ -20,8 +21,11 @@ func isJSON(c clues) bool {
 	return bytes.HasPrefix(c.head, []byte("{\n")) || bytes.HasPrefix(c.head, []byte("{\r"))
 }
 
+// startsWithNulls knows a dump of a Kafka topic whose first messages have no value.
+var startsWithNulls = regexp.MustCompile(`^(null\s*\n\s*)*(null$|null\s*\n\s*\{)`)
+
 func isJSONLines(c clues) bool {
-	return (bytes.HasPrefix(c.head, []byte("{")) || slices.Contains([]string{".json", ".jsonl", ".ndjson"}, c.extension)) && !isJSON(c)
+	return (bytes.HasPrefix(c.head, []byte("{")) || (!c.delimited && startsWithNulls.Match(c.head)) || slices.Contains([]string{".json", ".jsonl", ".ndjson"}, c.extension)) && !isJSON(c)
 }
 
 // describeJSON lists the fields of the records at the top. Later ones may bring more.
