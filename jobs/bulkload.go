@@ -79,6 +79,10 @@ type Mapping struct {
 	MoreDeleteIfs []string `json:"more_delete_ifs,omitempty"`
 	// Only, if given, are the fields that go to Family. OBJECT.* stands for the members of a nested value.
 	Only []string `json:"only,omitempty"`
+	// OrderBy are fields that decide between the changes to one row, whatever their order in the files. The highest wins.
+	OrderBy []string `json:"order_by,omitempty"`
+	// NullDeletes makes a null delete its column. A field that a record lacks leaves the column alone.
+	NullDeletes bool `json:"null_deletes,omitempty"`
 }
 
 // OpenTSDB holds the settings of input in the format "opentsdb", which must agree with those of the

@@ -89,6 +89,8 @@ func mappingFlags(command *cobra.Command, m *jobs.Mapping, deletes *[]string) {
 	f.StringVar(&m.TimestampField, "timestamp-field", "", "take the cells' timestamp from this `field`")
 	f.StringVar(&m.TTLField, "ttl-field", "", "take the cells' time to live from this `field`")
 	f.StringArrayVar(deletes, "delete-if", nil, "a record with `FIELD=VALUE` deletes its row; repeat it for any of several")
+	f.StringSliceVar(&m.OrderBy, "order-by", nil, "`fields`, such as a log position, that decide between changes to one row: the highest wins")
+	f.BoolVar(&m.NullDeletes, "null-deletes", false, "a null deletes its column, while an absent field leaves it alone")
 	f.Var(cli.Size(&m.MaxCell), "max-cell-size", "the largest cell to accept (default 10MiB)")
 }
 

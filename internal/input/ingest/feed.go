@@ -3,17 +3,12 @@ package ingest
 import (
 	"bytes"
 	"context"
-	"errors"
-	"strings"
 
 	"github.com/hbulk/hbulk/cell"
 	"github.com/hbulk/hbulk/hfilewriter"
 	"github.com/hbulk/hbulk/internal/build/extsort"
 	"github.com/hbulk/hbulk/internal/build/pipeline"
 	"github.com/hbulk/hbulk/internal/build/rows"
-	"github.com/hbulk/hbulk/internal/input/mapping"
-	"github.com/hbulk/hbulk/internal/job/progress"
-	"github.com/hbulk/hbulk/sources"
 )
 
 // Feed merges the runs, and turns the records of each key into one row.
@@ -24,14 +19,11 @@ func (s *Source) Feed(job *pipeline.Job, runs []extsort.Run) pipeline.Feed {
 			if s.Assemble != nil {
 				return assemble(merger, job.NewPace(ctx), s.Assemble(ctx, sink))
 			}
-			f := feeder{sink: sink, group: group{schema: job.Schema, keep: s.Duplicates, exact: s.Exact, limit: rowLimit}}
+			f := feeder{sink: sink, group: group{schema: job.Schema, keep: s.Duplicates, exact: s.Exact, orderBy: s.OrderBy, limit: rowLimit}}
 			err := f.run(merger, job.NewPace(ctx))
 			return f.group.tally, err
 		})
-		if duplicate, ok := errors.AsType[*DuplicateError](err); ok {
-			err = s.locate(ctx, largestShare(job.Memory), duplicate)
-		}
-		return tally, err
+		return tally, s.locate(ctx, largestShare(job.Memory), err)
 	}
 }
 
@@ -75,7 +67,8 @@ func (f *feeder) run(merger *extsort.Merger, pace pipeline.Pace) error {
 		more = merger.Next()
 		var known bool
 		if !more || !bytes.Equal(merger.Key, key) {
-			f.values, known = rows.Values(f.values[:0], payload)
+			_, cells := f.group.cutOrder(payload)
+			f.values, known = rows.Values(f.values[:0], cells)
 		}
 		if known {
 			if err := f.passValues(key); err != nil {
@@ -116,34 +109,4 @@ func (f *feeder) passValues(key []byte) error {
 		rest = rest[count:]
 	}
 	return nil
-}
-
-// locate reads the input again to say where a repeated cell comes from. Sort records do not carry
-// their lines, which would cost every job for the sake of a rare message.
-func (s *Source) locate(ctx context.Context, memory share, duplicate *DuplicateError) error {
-	repeated := &duplicate.Cell
-	var places []string
-	errFound := errors.New("found")
-	for file := 0; file < len(s.Plan.Files) && len(places) < 2; file++ {
-		whole := Split{file, sources.Split{End: s.Plan.Files[file].Size}}
-		_, err := s.read(ctx, whole, memory, new(progress.Meter), func(record *sources.Record, row *mapping.Row, problem error) error {
-			if problem != nil || record.Blank || !bytes.Equal(row.Key, repeated.Row) {
-				return nil
-			}
-			for c, rest := (cell.Cell{Row: row.Key}), row.Payload; len(rest) > 0; {
-				if rest = s.Schema.Cut(rest, &c); duplicate.Repeats(&c) {
-					places = append(places, s.place(file, record.Line))
-				}
-			}
-			if len(places) >= 2 {
-				return errFound
-			}
-			return nil
-		})
-		if err != nil && !errors.Is(err, errFound) {
-			return err
-		}
-	}
-	return pipeline.BadInput("%s: both give row %.200s a value for %s:%.200s, which --on-duplicate error forbids; nothing was loaded",
-		strings.Join(places, " and "), cell.Escape(repeated.Row), cell.Escape(repeated.Family), cell.Escape(repeated.Qualifier))
 }

@@ -38,11 +38,12 @@ func (e *DuplicateError) Error() string { return "repeated cell " + e.Cell.Strin
 
 // group assembles one row from all records with its key.
 type group struct {
-	schema *rows.Schema
-	keep   Duplicates
-	exact  bool
-	limit  int64
-	tally  pipeline.Tally
+	schema  *rows.Schema
+	keep    Duplicates
+	exact   bool
+	orderBy []string // the fields, if records have an order
+	limit   int64
+	tally   pipeline.Tally
 
 	cell       cell.Cell // its Row is the group's key
 	packed     []byte
@@ -51,13 +52,17 @@ type group struct {
 	hasMarkers bool
 	thinAt     int64
 	survivors  []int
+
+	changes     []change
+	changesSize int
+	ranks       []int
 }
 
 // member is a cell of the row. A row can have millions, so it is small and has no pointers.
 type member struct {
 	start     int // in packed
 	timestamp int64
-	record    int // in input order
+	record    int // in input order or, with --order-by, in that
 	// qualifier is the position of a known column or, if qualifierAt is not 0, the size of the
 	// qualifier that lies so far after start.
 	qualifier   uint32
@@ -89,15 +94,27 @@ func (g *group) compareKeys(a, b *member) int {
 	return cmp.Or(cmp.Compare(b.timestamp, a.timestamp), cmp.Compare(b.kind, a.kind))
 }
 
+func (g *group) sameVersion(a, b *member) bool {
+	return a.timestamp == b.timestamp && a.family == b.family && bytes.Equal(g.qualifierOf(a), g.qualifierOf(b))
+}
+
 func (g *group) start(key, payload []byte) error {
 	g.cell.Row, g.packed, g.members, g.records, g.hasMarkers, g.thinAt = key, g.packed[:0], g.members[:0], 0, false, 1<<20
+	g.changes, g.changesSize = g.changes[:0], 0
 	return g.add(payload)
 }
 
-func (g *group) size() int64 { return int64(len(g.packed) + memberSize*len(g.members)) }
+func (g *group) size() int64 { return int64(len(g.packed) + memberSize*len(g.members) + g.changesSize) }
 
-func (g *group) add(payload []byte) error {
-	g.admit(payload, g.records)
+func (g *group) add(payload []byte) (err error) {
+	record := g.records
+	order, cells := g.cutOrder(payload)
+	if g.ordered() {
+		if record, err = g.addChange(order); err != nil {
+			return err
+		}
+	}
+	g.admit(cells, record)
 	if g.records++; g.size() < g.thinAt {
 		return nil
 	}
@@ -108,6 +125,9 @@ func (g *group) add(payload []byte) error {
 	}
 	if len(g.members) < before {
 		g.closeGaps()
+	}
+	if g.ordered() {
+		g.rankChanges()
 	}
 	if g.size() > g.limit {
 		return pipeline.BadInput("row %.200s needs more than %s to assemble: raise --memory or lower --workers, or choose a finer --key",
@@ -143,6 +163,17 @@ func (g *group) admit(payload []byte, record int) {
 	}
 }
 
+// restamped returns a member that takes the place of one with another timestamp.
+func (g *group) restamped(m member, timestamp int64) member {
+	g.drop(&m)
+	g.cell.Timestamp = timestamp
+	g.tally.Derived.AddCell(&g.cell)
+	g.admit(rows.AppendCell(nil, int(m.family), &g.cell), m.record)
+	last := len(g.members) - 1
+	m, g.members = g.members[last], g.members[:last]
+	return m
+}
+
 // withRoom grows a list in large steps. The part that is not yet used takes no memory, whereas the
 // many outgrown copies that append leaves behind do.
 func withRoom[T any](list []T, more int) []T {
@@ -159,26 +190,57 @@ func (g *group) drop(m *member) {
 
 // thin sorts the members and drops those that lose to another.
 func (g *group) thin() error {
-	if g.hasMarkers {
-		deletedBy := map[int64]int{} // the last record that deletes the row at a timestamp
-		for _, m := range g.members {
-			if m.kind != cell.Put {
-				deletedBy[m.timestamp] = max(deletedBy[m.timestamp], m.record)
-			}
-		}
-		g.members = slices.DeleteFunc(g.members, func(m member) bool {
-			lost := m.record < deletedBy[m.timestamp]
-			if lost {
-				g.drop(&m)
-			}
-			return lost
-		})
+	if g.ordered() {
+		g.rankChanges()
+	}
+	if g.sortMembers(); g.hasMarkers {
+		g.dropDeleted()
 	}
 	return g.dropRepeats()
 }
 
-func (g *group) dropRepeats() error {
+func (g *group) sortMembers() {
 	slices.SortFunc(g.members, func(a, b member) int { return cmp.Or(g.compareKeys(&a, &b), a.record-b.record) })
+}
+
+// rowDeletes returns the last record that deletes the row at each timestamp.
+func (g *group) rowDeletes() map[int64]int {
+	deletedBy := map[int64]int{}
+	for _, m := range g.members {
+		if m.kind == cell.DeleteFamily {
+			deletedBy[m.timestamp] = max(deletedBy[m.timestamp], m.record)
+		}
+	}
+	return deletedBy
+}
+
+// dropDeleted drops the sorted members that come before a delete of their row or column at their timestamp.
+func (g *group) dropDeleted() {
+	deletedBy, kept := g.rowDeletes(), g.members[:0]
+	before := func(m *member, deleter int) bool { return m.record < deleter && !g.tied(m.record, deleter) }
+	var null member // the last delete of a column, which sorts just before the puts that it may hide
+	for i, m := range g.members {
+		lost := before(&m, deletedBy[m.timestamp])
+		if m.kind == cell.DeleteColumn {
+			null, lost = m, lost || (i+1 < len(g.members) && g.compareKeys(&m, &g.members[i+1]) == 0)
+		} else if m.kind == cell.Put && before(&m, null.record) {
+			lost = lost || g.sameVersion(&m, &null)
+		}
+		if lost {
+			g.drop(&m)
+		} else {
+			kept = append(kept, m)
+		}
+	}
+	g.members = kept
+}
+
+// dropRepeats keeps one of the sorted members with each key.
+func (g *group) dropRepeats() error {
+	if g.ordered() {
+		g.dropEarlier()
+		return nil
+	}
 	kept := g.members[:0]
 	for _, m := range g.members {
 		switch last := len(kept) - 1; {
@@ -199,35 +261,52 @@ func (g *group) dropRepeats() error {
 	return nil
 }
 
-// makeWayForPuts moves a row's delete back by a millisecond where a later record puts cells at the
-// same timestamp. HBase would hide those too, and the input says that they should be there.
+// makeWayForPuts moves the delete of a row or column back by a millisecond where a later record puts
+// cells at the same timestamp. HBase would hide those too, and the input says that they should be there.
 func (g *group) makeWayForPuts() error {
 	reinserted := map[int64]bool{}
 	for _, m := range g.members {
 		reinserted[m.timestamp] = reinserted[m.timestamp] || m.kind == cell.Put
 	}
-	members := slices.Clone(g.members)
-	g.members = g.members[:0]
-	for _, m := range members {
-		if m.kind == cell.Put || !reinserted[m.timestamp] {
-			g.members = append(g.members, m)
+	kept := 0
+	for i := range len(g.members) {
+		m := g.members[i]
+		inTheWay := m.kind == cell.DeleteFamily && reinserted[m.timestamp]
+		if m.kind == cell.DeleteColumn && i+1 < len(g.members) {
+			inTheWay = g.sameVersion(&m, &g.members[i+1])
+		}
+		if inTheWay && m.timestamp == 0 {
+			g.drop(&m)
 			continue
 		}
-		if g.drop(&m); m.timestamp > 0 {
-			g.cell.Timestamp--
-			g.tally.Derived.AddCell(&g.cell)
-			g.admit(rows.AppendCell(nil, int(m.family), &g.cell), m.record)
+		if inTheWay {
+			m = g.restamped(m, m.timestamp-1)
 		}
+		g.members[kept], kept = m, kept+1
 	}
+	g.members = g.members[:kept]
+	g.sortMembers()
 	return g.dropRepeats()
+}
+
+// settle leaves the members that the row is made of, in order.
+func (g *group) settle() error {
+	err := g.thin()
+	if err == nil && g.ordered() && g.keep == Refuse {
+		err = g.checkTies()
+	}
+	if err == nil && g.ordered() {
+		err = g.keepTimeInOrder()
+	}
+	if err == nil && g.hasMarkers {
+		err = g.makeWayForPuts()
+	}
+	return err
 }
 
 // finish passes the row on.
 func (g *group) finish(sink pipeline.Sink) error {
-	err := g.thin()
-	if err == nil && g.hasMarkers && g.records > 1 {
-		err = g.makeWayForPuts()
-	}
+	err := g.settle()
 	g.survivors = withRoom(g.survivors[:0], len(g.members))
 	versions := 0
 	for i := 0; i < len(g.members) && err == nil; i++ {

@@ -24,6 +24,9 @@ type Source struct {
 	Bind func(fields []sources.Field) mapping.Binding
 	// Exact says that records are cells as a table held them, so delete markers are kept as they are.
 	Exact bool
+	// OrderBy are the fields that each Row's Order is made of. With them or NullDeletes, the input is a change feed.
+	OrderBy     []string
+	NullDeletes bool
 	// Assemble, if set, replaces the usual rules for making a row of the records with its key.
 	Assemble func(context.Context, pipeline.Sink) Assembler
 	// ReasonOf, if set, sorts bad rows into a few kinds, which are counted.
@@ -60,6 +63,9 @@ func (s *Source) read(ctx context.Context, split Split, memory share, meter *pro
 	var fromPath [][]byte
 	for _, field := range f.PathFields {
 		fromPath = append(fromPath, []byte(field.Value))
+	}
+	if (len(s.OrderBy) > 0 || s.NullDeletes) && layout.Format == "jsonl" {
+		each = withDebezium(each)
 	}
 	var widened sources.Record
 	file := sources.File{Name: f.URL, Data: watched, Size: f.Size, Memory: memory.reader, Remote: s.Inputs.isRemote(f)}

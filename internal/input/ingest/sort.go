@@ -168,6 +168,7 @@ func (s *Source) task(job *pipeline.Job, memory share, number int, knownStart in
 func (s *Source) produce(ctx context.Context, job *pipeline.Job, memory share, split Split, index int, result *pipeline.Sorted,
 	add func(key, payload []byte) error, rejects *rejectLog) error {
 	layout := &s.Plan.Layouts[s.Plan.Files[split.File].Layout]
+	var ordered []byte
 	extent, err := s.read(ctx, split, memory, job.Meter, func(record *sources.Record, row *mapping.Row, problem error) error {
 		result.Counts.Read++
 		switch {
@@ -179,14 +180,17 @@ func (s *Source) produce(ctx context.Context, job *pipeline.Job, memory share, s
 			if s.ReasonOf != nil {
 				result.Counts.Merge(pipeline.Counts{Reasons: map[string]int64{s.ReasonOf(problem): 1}})
 			}
-			return rejects.add(reject{index, record.Line, problem.Error(), rawForm(layout, record)})
+			return rejects.add(reject{index, record.Line, problem.Error(), rawForm(layout, record, s.NullDeletes)})
 		case record.Blank || len(row.Payload) == 0:
 			result.Counts.Empty++
 			return nil
 		case row.Oldest < s.ExpiredBefore:
 			result.Counts.Expired++
 		}
-		result.Digest.Merge(row.Digest)
+		if result.Digest.Merge(row.Digest); len(s.OrderBy) > 0 {
+			ordered = appendOrdered(ordered[:0], row)
+			return add(row.Key, ordered)
+		}
 		return add(row.Key, row.Payload)
 	})
 	result.Extents = append(result.Extents, extent)

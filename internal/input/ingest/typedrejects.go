@@ -21,15 +21,15 @@ func typesLine(fields []sources.Field) []byte {
 	return append(line, '\n')
 }
 
-// rawForm returns a bad row as a line of its file of rejects.
-func rawForm(layout *sources.Layout, record *sources.Record) []byte {
+// rawForm returns a bad row as a line of its file of rejects. With withNulls, those stay apart from absent fields.
+func rawForm(layout *sources.Layout, record *sources.Record, withNulls bool) []byte {
 	switch {
 	case layout.Format == "json": // a line end inside a value is only ever white space
 		return append(bytes.ReplaceAll(bytes.TrimSpace(record.Raw), []byte("\n"), []byte(" ")), '\n')
 	case layout.IsText():
 		return record.Raw
 	}
-	object := map[string]string{}
+	object := map[string]*string{}
 	for i, value := range record.Values {
 		field := layout.Fields[i]
 		if textOf := values.TextOf(values.Form(field.Type)); value != nil && textOf != nil {
@@ -38,7 +38,9 @@ func rawForm(layout *sources.Layout, record *sources.Record) []byte {
 			value = base64.StdEncoding.AppendEncode([]byte{}, value)
 		}
 		if value != nil {
-			object[field.Name] = string(value)
+			object[field.Name] = new(string(value))
+		} else if withNulls && record.Has(i) {
+			object[field.Name] = nil
 		}
 	}
 	line, _ := json.Marshal(object)

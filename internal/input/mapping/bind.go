@@ -78,6 +78,9 @@ func (m *Mapping) bindMapper(fields []sources.Field, verbatim bool) Binding {
 			b.deletes = append(b.deletes, boundCondition{in, []byte(c.value)})
 		}
 	}
+	for _, name := range m.OrderBy {
+		b.order = append(b.order, newOrderField(find(name), m.givenType(name)))
+	}
 	b.timestamp, b.ttl = find(m.TimestampField), find(m.TTLField)
 	var timeType values.Type
 	if given := m.givenType(m.TimestampField); given != nil {

@@ -17,7 +17,8 @@ import (
 type Row struct {
 	Key, Payload []byte
 	Digest       digest.Digest
-	Oldest       int64 // the cells' timestamp
+	Oldest       int64  // the cells' timestamp
+	Order        []byte // the record's place among the changes to its row, with --order-by
 }
 
 // Binding maps the records of one file, one at a time, reusing its memory.
@@ -37,6 +38,7 @@ type mapper struct {
 	columns        []boundColumn
 	timestamp, ttl input
 	deletes        []boundCondition
+	order          []orderField
 	nameless       []int
 	extra          values.Convert
 	extraFamily    int
@@ -50,6 +52,9 @@ type mapper struct {
 
 func (m *mapper) mapRecord(record *sources.Record) error {
 	m.Payload, m.Digest = m.Payload[:0], digest.Digest{}
+	if m.order != nil || m.mapping.NullDeletes {
+		record = withoutPlaceholders(record)
+	}
 	if err := m.buildKey(record.Values); err != nil {
 		return err
 	}
@@ -64,7 +69,11 @@ func (m *mapper) mapRecord(record *sources.Record) error {
 			return err
 		}
 	}
-	m.Oldest = m.cell.Timestamp
+	if m.Oldest = m.cell.Timestamp; m.order != nil {
+		if err := m.readOrder(record.Values); err != nil {
+			return err
+		}
+	}
 	for i := range m.deletes {
 		c := &m.deletes[i]
 		marker, err := c.appendTo(m.value[:0], record.Values[c.index])
@@ -75,6 +84,11 @@ func (m *mapper) mapRecord(record *sources.Record) error {
 	}
 	if err := m.addColumns(record.Values); err != nil {
 		return err
+	}
+	if m.mapping.NullDeletes {
+		if err := m.deleteNulls(record); err != nil {
+			return err
+		}
 	}
 	for _, extra := range record.Extra {
 		c := boundColumn{input{convert: m.extra}, -1, m.extraFamily, []boundPart{{literal: extra.Name}}, m.mapping.KeepEmpty}

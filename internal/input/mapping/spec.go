@@ -34,6 +34,8 @@ type Spec struct {
 	MaxCell        int      `json:"max_cell,omitempty"`
 	MoreDeleteIfs  []string `json:"more_delete_ifs,omitempty"`
 	Only           []string `json:"only,omitempty"`
+	OrderBy        []string `json:"order_by,omitempty"`
+	NullDeletes    bool     `json:"null_deletes,omitempty"`
 }
 
 // Rules are a Spec that has been checked.
@@ -74,6 +76,10 @@ func (s Spec) Parse() (*Rules, error) {
 			return nil, fmt.Errorf("--delete-if %q: write FIELD=VALUE", text)
 		}
 	}
+	if slices.Contains(s.OrderBy, "") {
+		return nil, errors.New("--order-by takes the names of fields, as in --order-by file,pos")
+	}
+	r.name("--order-by", s.OrderBy...)
 	r.name("--drop", s.Drop...)
 	r.name("--timestamp-field", s.TimestampField)
 	r.name("--ttl-field", s.TTLField)

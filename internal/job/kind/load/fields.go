@@ -37,7 +37,7 @@ func (r fieldRecipe) Fit(part *Part, timestamp int64, source *ingest.Source) (*j
 	if err != nil {
 		return nil, err
 	}
-	source.Schema = fitted.Schema
+	source.Schema, source.OrderBy, source.NullDeletes = fitted.Schema, r.rules.OrderBy, r.rules.NullDeletes
 	source.Bind = func(fields []sources.Field) mapping.Binding { return fitted.Bind(fields, source.Options.Verbatim) }
 	o := &job.Outline{Salting: &target.Salting{Salt: r.rules.Salt, On: r.rules.SaltOn}, Regions: r.rules.Salt.Splits(), Tags: map[string]bool{}}
 	o.Shape = &target.Shape{Types: fitted.ColumnTypes(offered)}

@@ -198,6 +198,9 @@ func (k *Kind) Outline(ctx context.Context, planning job.Planning) (_ *job.Outli
 	if err != nil {
 		return nil, err
 	}
+	if err := k.checkMarkers(outline.Table.FamilyNames()); err != nil {
+		return nil, err
+	}
 	outline.Kind, outline.Timestamp = k.recipe.Name(), k.spec.Timestamp
 	if outline.Replaces = k.spec.Replace; outline.Replaces {
 		if err := checkNotEmpty(ctx, planning.Pipeline, reader); err != nil {
@@ -258,4 +261,20 @@ func (k *Kind) checkSettings() error {
 		return k.table.NeedSettings("--delete-if, which deletes from every family,", "leave it out")
 	}
 	return k.table.NeedSalt(k.spec.Mapping.Salt)
+}
+
+// checkMarkers refuses a family in which the deletes of a change feed may hide nothing.
+func (k *Kind) checkMarkers(families []string) error {
+	m, live := k.spec.Mapping, k.table.Live()
+	deletes := m.NullDeletes || (len(m.OrderBy) > 0 && (m.DeleteIf != "" || len(m.MoreDeleteIfs) > 0))
+	if !deletes || live == nil || (k.attempt.Via == "put" && m.TimestampField == "") {
+		return nil
+	}
+	for _, name := range families {
+		if family, _ := live.Family(name); family.Is("NEW_VERSION_BEHAVIOR") {
+			return job.Invalid("family %s has NEW_VERSION_BEHAVIOR, where a delete hides only the cells that have arrived before it: "+
+				"load a change feed with run --via put, and without --timestamp-field", name)
+		}
+	}
+	return nil
 }

@@ -39,6 +39,8 @@ func (s *Spec) checkReplace(a *job.Attempt, recipe Recipe) error {
 		return refuse("--timestamp-field, since one timestamp has to part old cells from new", "leave that out, and the field becomes a column")
 	case m.DeleteIf != "" || len(m.MoreDeleteIfs) > 0:
 		return refuse("--delete-if, which writes to every family", "leave those records out of the input, and their rows are removed")
+	case m.NullDeletes:
+		return refuse("--null-deletes, which is for changes to what the table holds", "leave out --null-deletes for a full dump, whose null columns are removed anyway, or --replace for a change feed")
 	case budget != ingest.Budget{}:
 		return refuse("--max-errors, since a rejected row would be removed from the table", "mend the input; build --max-errors lists its bad rows")
 	}

@@ -86,7 +86,7 @@ func readOriginal(table *destination.Table, dir *jobdir.Dir, p *job.Plan) (*orig
 	o := &original{dir: dir, plan: p, spec: part.Spec, ownTimestamp: part.OwnTimestamp()}
 	mapping := part.Spec.Mapping
 	o.oneTimestamp = part.Export == nil && mapping.TimestampField == ""
-	o.deletes = p.Replaces || part.Export != nil || mapping.DeleteIf != "" || len(mapping.MoreDeleteIfs) > 0
+	o.deletes = p.Replaces || part.Export != nil || mapping.DeleteIf != "" || len(mapping.MoreDeleteIfs) > 0 || mapping.NullDeletes
 	var badReceipt, badWayBack, badJournal error
 	o.receipt, badReceipt = jobdir.Read[job.Receipt](dir, job.ReceiptPrefix+table.Key())
 	o.wayBack, badWayBack = table.WayBackOf(dir)
@@ -157,8 +157,12 @@ func (o *original) stamped(c *cell.Cell) bool {
 		return c.Timestamp == at
 	case o.plan.Replaces:
 		return (c.Type == cell.DeleteFamily && c.Timestamp == at-1) || (c.Type == cell.DeleteColumn && c.Timestamp == at)
+	case c.Timestamp != at && c.Timestamp != at-1: // the latter makes way for the job's own puts
+		return false
+	case c.Type == cell.DeleteColumn:
+		return o.spec.Mapping.NullDeletes
 	default:
-		return o.deletes && c.Type == cell.DeleteFamily && c.Timestamp == at
+		return c.Type == cell.DeleteFamily && (o.spec.Mapping.DeleteIf != "" || len(o.spec.Mapping.MoreDeleteIfs) > 0)
 	}
 }
 

@@ -1,0 +1,32 @@
+package ingest
+
+import (
+	"errors"
+	"regexp"
+
+	"github.com/hbulk/hbulk/internal/input/mapping"
+	"github.com/hbulk/hbulk/sources"
+)
+
+var (
+	// tombstone is how the tools of Kafka print a message without a value, which follows each delete.
+	tombstone  = regexp.MustCompile(`^\s*(null|NULL|\{\s*"schema"\s*:\s*null\s*,\s*"payload"\s*:\s*null\s*})\s*$`)
+	truncation = regexp.MustCompile(`"op"\s*:\s*"t"\s*[,}]`)
+
+	errTruncation = errors.New(`it says that the source table was truncated ("op":"t"), which a load cannot do: ` +
+		"run truncate_preserve in the HBase shell, and load only the changes that follow it")
+)
+
+// withDebezium gives a second look to the bad rows of a change feed, for the two kinds of line that name no row.
+func withDebezium(each visit) visit {
+	return func(record *sources.Record, row *mapping.Row, problem error) error {
+		switch {
+		case problem == nil:
+		case tombstone.Match(record.Raw):
+			return each(&sources.Record{Line: record.Line, Raw: record.Raw, Blank: true}, row, nil)
+		case record.Problem == "" && truncation.Match(record.Raw):
+			problem = errTruncation
+		}
+		return each(record, row, problem)
+	}
+}
