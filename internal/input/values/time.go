@@ -52,13 +52,8 @@ type timeReader struct {
 func newTimeReader(layout, zone string) (timeReader, error) {
 	r := timeReader{given: layout, layouts: usualLayouts, epoch: epochUnits[layout], lastUsed: new(atomic.Int32)}
 	var err error
-	if r.zone, err = time.LoadLocation(zone); err != nil || zone == "Local" {
-		offset, err := time.Parse("-07:00", zone)
-		if err != nil {
-			return r, fmt.Errorf("zone %q is not known: use a name such as Europe/Paris, or an offset such as +01:00", zone)
-		}
-		_, seconds := offset.Zone()
-		r.zone = time.FixedZone(zone, seconds)
+	if r.zone, err = Zone(zone); err != nil {
+		return r, fmt.Errorf("%w: use a name such as Europe/Paris, or an offset such as +01:00", err)
 	}
 	if layout == "" || r.epoch != 0 {
 		return r, nil
