@@ -4,6 +4,7 @@ import (
 	"bufio"
 	"bytes"
 	"cmp"
+	"encoding/binary"
 	"errors"
 	"fmt"
 	"io"
@@ -12,13 +13,31 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/array"
 	"github.com/apache/arrow-go/v18/arrow/ipc"
 	"github.com/apache/arrow-go/v18/arrow/memory"
+	flatbuffers "github.com/google/flatbuffers/go"
 )
 
 const (
 	arrowMagic = "ARROW1"
-	// arrowContinuation stands before each message of a stream or a file.
+	// arrowContinuation stands before each message of a stream or a file, since Arrow 0.15.
 	arrowContinuation = "\xff\xff\xff\xff"
+	arrowUUID         = "arrow.uuid"
 )
+
+// isOldArrowStream reports whether a file begins with a size and then, with no continuation, the message of a schema.
+func isOldArrowStream(front []byte) (is bool) {
+	// The places of two fields in Message, and their values, as Message.fbs has them.
+	const versionAt, headerTypeAt, version4, version5, schemaHeader = 4, 6, 3, 4, 1
+	if len(front) < 8 || binary.LittleEndian.Uint32(front)%4 != 0 || binary.LittleEndian.Uint32(front[4:]) > 64 {
+		return false
+	}
+	_ = guarded("Arrow", func() error { // other data can point anywhere
+		message := flatbuffers.Table{Bytes: front[4:], Pos: flatbuffers.GetUOffsetT(front[4:])}
+		version := message.GetInt16Slot(versionAt, 0)
+		is = (version == version4 || version == version5) && message.GetByteSlot(headerTypeAt, 0) == schemaHeader
+		return nil
+	})
+	return is
+}
 
 // nextBatch returns a split's batches and then io.EOF. Each is valid until the next call.
 type nextBatch func() (arrow.RecordBatch, error)
@@ -109,8 +128,8 @@ func describeArrow(file File, _ *Options, _ []string, layout *Layout) error {
 			return err
 		}
 		for _, field := range schema.Fields() {
-			if depthOf(field.Type) > maxDepth {
-				return fmt.Errorf("column %q: %w", field.Name, errTooDeep)
+			if err := checkArrowType(field.Type, 0, false); err != nil {
+				return fmt.Errorf("column %q: %w", field.Name, err)
 			}
 			form := arrowField(field.Type)
 			form.Name = field.Name
@@ -126,19 +145,40 @@ func arrowField(t arrow.DataType) Field {
 	switch t := t.(type) {
 	case *arrow.DictionaryType:
 		return arrowField(t.ValueType)
-	case *arrow.StructType, arrow.ListLikeType:
+	case *arrow.RunEndEncodedType:
+		return arrowField(t.Encoded())
+	case arrow.ExtensionType:
+		if t.ExtensionName() == arrowUUID {
+			return Field{}
+		}
+		return arrowField(t.StorageType())
+	case arrow.NestedType:
 		return Field{}
 	}
 	return newArrowColumn(array.NewBuilder(memory.DefaultAllocator, t).NewArray(), nil).field
 }
 
-func depthOf(t arrow.DataType) (depth int) {
-	if nested, ok := t.(arrow.NestedType); ok {
-		for _, field := range nested.Fields() {
-			depth = max(depth, 1+depthOf(field.Type))
+// checkArrowType fails for a type that cannot be read. depth is how many others it lies in.
+func checkArrowType(t arrow.DataType, depth int, inDictionary bool) error {
+	if depth > maxDepth {
+		return errTooDeep
+	}
+	if _, isUnion := t.(arrow.UnionType); isUnion && inDictionary { // the library would take the wrong buffers for it
+		return errors.New("a union among the values of a dictionary is not supported: write the column without a dictionary")
+	}
+	switch t := t.(type) {
+	case *arrow.DictionaryType:
+		return checkArrowType(t.ValueType, depth, true)
+	case arrow.ExtensionType:
+		return checkArrowType(t.StorageType(), depth, inDictionary)
+	case arrow.NestedType:
+		for _, field := range t.Fields() {
+			if err := checkArrowType(field.Type, depth+1, inDictionary); err != nil {
+				return err
+			}
 		}
 	}
-	return depth
+	return nil
 }
 
 func readArrow(r *request) (Extent, error) {

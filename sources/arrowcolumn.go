@@ -12,9 +12,17 @@ type arrowColumn struct {
 	field  Field
 	isJSON bool
 	value  func(row int) []byte // nil for null; valid until the next call
+	// member is set for a union. It returns the column that has a row's value, and the place in it.
+	member func(row int) (*arrowColumn, int)
 }
 
 func (c arrowColumn) appendJSON(dst []byte, row int) []byte {
+	if c.member != nil {
+		if member, at := c.member(row); member != nil {
+			return member.appendJSON(dst, at)
+		}
+		return append(dst, "null"...)
+	}
 	return appendJSON(dst, c.field, c.isJSON, c.value(row))
 }
 
@@ -30,11 +38,13 @@ func newArrowColumn(data arrow.Array, text *claim) arrowColumn {
 	case *array.RunEndEncoded:
 		return indirect(a, a.Values(), a.GetPhysicalIndex, text)
 	case array.ExtensionArray:
-		if c = newArrowColumn(a.Storage(), text); a.ExtensionType().ExtensionName() != "arrow.uuid" {
+		if c = newArrowColumn(a.Storage(), text); a.ExtensionType().ExtensionName() != arrowUUID {
 			return c
 		}
 		id := c.value
 		c.field, appendValue = Field{}, func(dst []byte, row int) []byte { return appendUUID(dst, id(row)) }
+	case array.Union:
+		return unionColumn(a, text)
 	case *array.Struct, array.ListLike:
 		c.isJSON, appendValue = true, nestedForm(a, text)
 	default:
@@ -60,6 +70,39 @@ func indirect(data, values arrow.Array, position func(row int) int, text *claim)
 			return nil
 		}
 		return direct(position(row))
+	}
+	if member := c.member; member != nil {
+		c.member = func(row int) (*arrowColumn, int) {
+			if data.IsNull(row) {
+				return nil, 0
+			}
+			return member(position(row))
+		}
+	}
+	return c
+}
+
+func unionColumn(data array.Union, text *claim) arrowColumn {
+	members := make([]arrowColumn, data.NumFields())
+	for i := range members {
+		members[i] = newArrowColumn(data.Field(i), text)
+	}
+	dense, isDense := data.(*array.DenseUnion)
+	c, buffer := arrowColumn{}, []byte{}
+	c.member = func(row int) (*arrowColumn, int) {
+		if isDense {
+			return &members[data.ChildID(row)], int(dense.ValueOffset(row))
+		}
+		return &members[data.ChildID(row)], row
+	}
+	c.value = func(row int) []byte {
+		member, at := c.member(row)
+		value := member.value(at)
+		if value == nil {
+			return nil
+		}
+		buffer = appendUnion(buffer[:0], member.field, value)
+		return buffer
 	}
 	return c
 }
@@ -145,7 +188,7 @@ func scalarForm(data arrow.Array) (Field, func([]byte, int) []byte) {
 	if t, ok := data.DataType().(arrow.DecimalType); ok {
 		return Field{Type: Decimal}, decimalForm(data.Data(), t)
 	}
-	return Field{}, func(dst []byte, i int) []byte { return append(dst, data.ValueStr(i)...) } // intervals and unions
+	return Field{}, func(dst []byte, i int) []byte { return append(dst, data.ValueStr(i)...) } // intervals
 }
 
 // decimalForm serves decimals of any width, which are all little-endian two's complements.

@@ -41,8 +41,11 @@ func checkArrowFooter(file File) error {
 func arrowMessageEnd(file File, offset, limit int64) int64 {
 	front := make([]byte, max(min(limit-offset, 128), 0))
 	n, _ := file.Data.ReadAt(front, offset) // File.use reports a failure
-	rest, found := bytes.CutPrefix(bytes.TrimLeft(front[:n], "\x00"), []byte(arrowContinuation))
-	if !found || len(rest) < 4 || binary.LittleEndian.Uint32(rest) == 0 {
+	rest := front[:n]
+	for bytes.HasPrefix(rest, []byte{0, 0, 0, 0}) {
+		rest = rest[4:]
+	}
+	if rest = bytes.TrimPrefix(rest, []byte(arrowContinuation)); len(rest) < 4 || binary.LittleEndian.Uint32(rest) == 0 {
 		return 0
 	}
 	return offset + int64(n-len(rest)) + 4 + int64(binary.LittleEndian.Uint32(rest))

@@ -13,7 +13,8 @@ func formats() []format {
 		{name: "jsonl", describe: describeJSON, read: readJSONLines, splittable: true, knows: isJSONLines},
 		{name: "json", describe: describeJSON, read: readJSON, knows: isJSON},
 		{name: "parquet", describe: describeParquet, read: readParquet, splittable: true, typed: true, magics: []string{"PAR1"}},
-		{name: "arrow", describe: describeArrow, read: readArrow, splittable: true, typed: true, magics: []string{arrowMagic, arrowContinuation}},
+		{name: "arrow", describe: describeArrow, read: readArrow, splittable: true, typed: true, magics: []string{arrowMagic, arrowContinuation},
+			begins: isOldArrowStream},
 		{name: OpenTSDB, describe: describePoints, read: readPoints, splittable: true},
 	}
 }
