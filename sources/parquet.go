@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"io"
 
 	"github.com/apache/arrow-go/v18/arrow/memory"
 	"github.com/apache/arrow-go/v18/parquet"
@@ -27,24 +26,19 @@ const (
 
 // openParquet returns the file and its top-level columns.
 func openParquet(file File) (*pqfile.Reader, []*parquetNode, error) {
-	if size := footerSize(file, "PAR1"); size < file.Size { // or else the library says what is wrong
-		if err := file.budget.take(footerGrowth*size, "its footer"); err != nil {
-			return nil, nil, err
-		}
-	}
-	reader, err := pqfile.NewParquetReader(io.NewSectionReader(file.Data, 0, file.Size))
+	reader, err := readParquetFooter(file)
 	if err != nil {
-		return nil, nil, fmt.Errorf("it is not a whole Parquet file, and may be cut short: %w", err)
+		return nil, nil, err
 	}
 	all := reader.MetaData().Schema
 	if err := cmp.Or(checkRowCount(reader), file.budget.take(parquetLeafSize*int64(all.NumColumns()), "its columns")); err != nil {
 		return nil, nil, err
 	}
 	var columns []*parquetNode
-	leaves := 0
+	leaves, calendar := 0, calendarOf(reader.MetaData())
 	for i := range all.Root().NumFields() {
 		field := all.Root().Field(i)
-		column, err := newParquetNode(field, &parquetNode{memory: nestedClaim(file.budget, field.Name())}, &leaves)
+		column, err := newParquetNode(field, &parquetNode{memory: nestedClaim(file.budget, field.Name())}, calendar, &leaves)
 		if err != nil {
 			return nil, nil, fmt.Errorf("column %q: %w", field.Name(), err)
 		}
@@ -137,16 +131,17 @@ func readRowGroup(r *request, reader *pqfile.Reader, group *metadata.RowGroupMet
 	readSize := max((parquetBuffers+more.size)/int64(share), minParquetBuffer)
 	for _, leaf := range open {
 		var pages *parquetPages
+		column := reader.MetaData().Schema.Column(leaf.index)
 		chunk, err := group.ColumnChunk(leaf.index)
 		if err == nil {
-			pages, err = newParquetPages(r.file, chunk, leaf.name, readSize, stored)
+			pages, err = newParquetPages(r.file, chunk, column, readSize, stored, reader)
 		}
 		if err != nil {
 			return fmt.Errorf("column %q: %w", leaf.name, err)
 		}
 		defer pages.Close()
 		//nolint:staticcheck // nothing else lets the decoders take their pages from our own reader
-		decoder := pqfile.NewColumnReader(reader.MetaData().Schema.Column(leaf.index), pages, memory.DefaultAllocator, reader.BufferPool())
+		decoder := pqfile.NewColumnReader(column, pages, memory.DefaultAllocator, reader.BufferPool())
 		leaf.start(decoder, share, &failure)
 		defer leaf.reset()
 	}
@@ -201,7 +196,7 @@ type parquetNode struct {
 	memory           *claim // for the text of its top-level column
 }
 
-func newParquetNode(node schema.Node, parent *parquetNode, leaves *int) (*parquetNode, error) {
+func newParquetNode(node schema.Node, parent *parquetNode, calendar parquetCalendar, leaves *int) (*parquetNode, error) {
 	n := &parquetNode{schema: node, depth: parent.depth + 1, defined: parent.defined, repeats: parent.repeats, memory: parent.memory}
 	if node.RepetitionType() != parquet.Repetitions.Required {
 		n.defined++
@@ -210,7 +205,7 @@ func newParquetNode(node schema.Node, parent *parquetNode, leaves *int) (*parque
 		n.repeats++
 	}
 	if primitive, ok := node.(*schema.PrimitiveNode); ok {
-		n.leaves = []*parquetLeaf{newParquetLeaf(primitive, *leaves, n.defined)}
+		n.leaves = []*parquetLeaf{newParquetLeaf(primitive, *leaves, n.defined, calendar)}
 		*leaves++
 		return n, nil
 	}
@@ -222,7 +217,7 @@ func newParquetNode(node schema.Node, parent *parquetNode, leaves *int) (*parque
 		return nil, errors.New("it has a group without fields")
 	}
 	for i := range group.NumFields() {
-		child, err := newParquetNode(group.Field(i), n, leaves)
+		child, err := newParquetNode(group.Field(i), n, calendar, leaves)
 		if err != nil {
 			return nil, err
 		}

@@ -24,11 +24,12 @@ const (
 
 // parquetLeaf reads one stored column, a batch at a time.
 type parquetLeaf struct {
-	node    *schema.PrimitiveNode
-	name    string
-	index   int
-	present int16 // the definition level of a value that is not null
-	field   Field
+	node     *schema.PrimitiveNode
+	name     string
+	index    int
+	present  int16 // the definition level of a value that is not null
+	field    Field
+	calendar parquetCalendar
 	// decode reads a batch's levels and values, and returns how many levels there are.
 	decode func(*parquetLeaf) (int64, error)
 	batch  int // how many it is to read
@@ -136,8 +137,8 @@ func inPlace() func(*parquetLeaf) (int64, error) {
 	}
 }
 
-func newParquetLeaf(node *schema.PrimitiveNode, index int, present int16) *parquetLeaf {
-	l := &parquetLeaf{node: node, name: node.Path(), index: index, present: present}
+func newParquetLeaf(node *schema.PrimitiveNode, index int, present int16, calendar parquetCalendar) *parquetLeaf {
+	l := &parquetLeaf{node: node, name: node.Path(), index: index, present: present, calendar: calendar}
 	l.reset()
 	return l
 }
@@ -146,7 +147,7 @@ func newParquetLeaf(node *schema.PrimitiveNode, index int, present int16) *parqu
 func (l *parquetLeaf) reset() {
 	node := l.node
 	l.chunk, l.values = nil, nil
-	switch logical := node.LogicalType(); node.PhysicalType() {
+	switch node.PhysicalType() {
 	case parquet.Types.Boolean:
 		l.field.Type, l.decode = Bool, converted(appendBool)
 	case parquet.Types.Float:
@@ -155,17 +156,18 @@ func (l *parquetLeaf) reset() {
 		l.field.Type, l.decode = Float64, converted(appendFloat64)
 	case parquet.Types.Int32:
 		var convert func([]byte, int64) []byte
-		l.field, convert = integerForm(logical, 32)
+		l.field, convert = l.integerForm(32)
 		l.decode = converted(func(dst []byte, value int32) []byte { return convert(dst, int64(value)) })
 	case parquet.Types.Int64:
 		var convert func([]byte, int64) []byte
-		l.field, convert = integerForm(logical, 64)
+		l.field, convert = l.integerForm(64)
 		l.decode = converted(convert)
 	case parquet.Types.Int96:
-		l.field.Type, l.decode = Time, converted(func(dst []byte, value parquet.Int96) []byte { return appendTime(dst, value.ToTime()) })
+		convert := l.timeForm(l.calendar.int96)
+		l.field.Type, l.decode = Time, converted(func(dst []byte, value parquet.Int96) []byte { return convert(dst, value.ToTime()) })
 	default:
 		var convert func(dst, stored []byte) []byte
-		switch l.field.Type, convert = bytesForm(logical); {
+		switch l.field.Type, convert = bytesForm(node.LogicalType()); {
 		case node.PhysicalType() == parquet.Types.FixedLenByteArray:
 			l.decode = converted(func(dst []byte, value parquet.FixedLenByteArray) []byte { return convert(dst, value) })
 		case l.field.Type == Decimal:
@@ -181,20 +183,26 @@ var parquetUnits = map[schema.TimeUnitType]time.Duration{
 }
 
 // integerForm picks the narrowest of Java's types that holds every value.
-func integerForm(logical schema.LogicalType, bits int) (Field, func([]byte, int64) []byte) {
-	switch t := logical.(type) {
+func (l *parquetLeaf) integerForm(bits int) (Field, func([]byte, int64) []byte) {
+	switch t := l.node.LogicalType().(type) {
+	case schema.NullLogicalType: // it has no values, and is text as in Arrow
+		return Field{}, func(dst []byte, value int64) []byte { return strconv.AppendInt(dst, value, 10) }
 	case schema.DecimalLogicalType:
 		return Field{Type: Decimal}, func(dst []byte, value int64) []byte {
 			return appendDecimal(dst, t.Scale(), appendInt64(make([]byte, 0, 8), value))
 		}
 	case schema.DateLogicalType:
+		if l.calendar.dates {
+			return Field{Type: Date}, func(dst []byte, days int64) []byte { return appendDays(dst, prolepticDays(int32(days))) }
+		}
 		return Field{Type: Date}, func(dst []byte, days int64) []byte { return appendDays(dst, int32(days)) }
 	case schema.TimeLogicalType:
 		unit := parquetUnits[t.TimeUnit()]
 		return Field{}, func(dst []byte, count int64) []byte { return appendClock(dst, count, unit) }
 	case schema.TimestampLogicalType:
-		unit := parquetUnits[t.TimeUnit()]
-		return Field{Type: Time}, func(dst []byte, count int64) []byte { return appendTime(dst, instant(count, unit)) }
+		// Spark's timestamps without a zone are newer than its change of calendar.
+		unit, convert := parquetUnits[t.TimeUnit()], l.timeForm(l.calendar.timestamps && t.IsAdjustedToUTC())
+		return Field{Type: Time}, func(dst []byte, count int64) []byte { return convert(dst, instant(count, unit)) }
 	case schema.IntLogicalType:
 		if bits = int(t.BitWidth()); !t.IsSigned() {
 			bits++

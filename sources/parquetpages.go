@@ -2,10 +2,12 @@ package sources
 
 import (
 	"bufio"
+	"bytes"
 	"errors"
 	"fmt"
 	"hash/crc32"
 	"io"
+	"strings"
 	"sync"
 
 	"github.com/apache/arrow-go/v18/arrow/memory"
@@ -13,9 +15,13 @@ import (
 	"github.com/apache/arrow-go/v18/parquet/compress"
 	pqfile "github.com/apache/arrow-go/v18/parquet/file"
 	"github.com/apache/arrow-go/v18/parquet/metadata"
+	"github.com/apache/arrow-go/v18/parquet/schema"
 	"github.com/apache/thrift/lib/go/thrift"
 	"github.com/klauspost/compress/snappy"
 	"github.com/klauspost/compress/zstd"
+	"github.com/pierrec/lz4/v4"
+
+	"github.com/hbulk/hbulk/internal/hbase/codec"
 )
 
 const (
@@ -23,6 +29,8 @@ const (
 	chunkPadding = 100
 	// maxPageStatistic bounds a value in a page's header.
 	maxPageStatistic = 4 << 20
+	// parquetLZ4Frame begins a page in LZ4's own frame format. No bare block begins so, with a match.
+	parquetLZ4Frame = "\x04\x22\x4d\x18"
 )
 
 // parquetPages reads the pages of one column of one row group for the library's decoders. The
@@ -30,22 +38,27 @@ const (
 type parquetPages struct {
 	pqfile.PageReader // for the methods that seek and reset, which are never called
 
+	column  *schema.Column
 	chunk   *metadata.ColumnChunkMetaData
 	stream  *bufio.Reader
 	headers thrift.TProtocol
 	left    int64 // values in the pages to come
 
 	dictionary, data pageBuffer
+	plain            pageBuffer  // a data page that has been rewritten
+	pool             *sync.Pool  // the buffers of decoders
 	stored           *pageBuffer // shared by the columns, since a page is decompressed at once
+
+	wideDeltas bool // the writer does not let the deltas of 32-bit numbers wrap around
 
 	page pqfile.Page
 	err  error
 }
 
-func newParquetPages(file File, chunk *metadata.ColumnChunkMetaData, name string, readSize int64, stored *pageBuffer) (*parquetPages, error) {
+func newParquetPages(file File, chunk *metadata.ColumnChunkMetaData, column *schema.Column, readSize int64, stored *pageBuffer, reader *pqfile.Reader) (*parquetPages, error) {
 	start := chunk.DataPageOffset()
-	if chunk.HasDictionaryPage() && chunk.DictionaryPageOffset() > 0 {
-		start = min(start, chunk.DictionaryPageOffset())
+	if dictionary := chunk.DictionaryPageOffset(); chunk.HasDictionaryPage() && dictionary > 0 && (dictionary < start || start == 0) {
+		start = dictionary
 	}
 	switch {
 	case chunk.CryptoMetadata() != nil:
@@ -54,11 +67,12 @@ func newParquetPages(file File, chunk *metadata.ColumnChunkMetaData, name string
 		return nil, errors.New("the footer is damaged, and places it outside the file")
 	}
 	size := min(chunk.TotalCompressedSize()+chunkPadding, file.Size-start)
-	p := &parquetPages{chunk: chunk, left: chunk.NumValues(), stored: stored}
+	p := &parquetPages{column: column, chunk: chunk, left: chunk.NumValues(), stored: stored, pool: reader.BufferPool()}
+	p.wideDeltas = strings.HasPrefix(reader.MetaData().GetCreatedBy(), "DuckDB")
 	p.stream = bufio.NewReaderSize(io.NewSectionReader(file.Data, start, size), int(min(readSize, size)))
 	p.headers = thrift.NewTCompactProtocolConf(&thrift.StreamTransport{Reader: p.stream}, &thrift.TConfiguration{MaxMessageSize: maxPageStatistic})
-	p.data.claim = claim{budget: file.budget, what: fmt.Sprintf("its pages, up to those of column %q,", name)}
-	p.dictionary.claim = p.data.claim
+	p.data.claim = claim{budget: file.budget, what: fmt.Sprintf("its pages, up to those of column %q,", column.Path())}
+	p.dictionary.claim, p.plain.claim = p.data.claim, p.data.claim
 	return p, nil
 }
 
@@ -73,6 +87,7 @@ func (p *parquetPages) GetDictionaryPage() (*pqfile.DictionaryPage, error) {
 func (p *parquetPages) Close() error {
 	p.dictionary.release()
 	p.data.release()
+	p.plain.release()
 	p.page = nil
 	return nil
 }
@@ -104,6 +119,9 @@ func (p *parquetPages) readPage() (pqfile.Page, error) {
 		return nil, err
 	}
 	body, err := p.readBody(&h, &p.data)
+	if err == nil {
+		body, err = p.decodable(&h, body)
+	}
 	if err != nil {
 		return nil, err
 	}
@@ -168,7 +186,20 @@ func decompressPage(compression compress.Compression, body, stored []byte) error
 	if len(body) == 0 {
 		return nil
 	}
-	codec, err := compress.GetCodec(compression)
+	switch compression {
+	case compress.Codecs.Lz4: // parquet-java frames it as Hadoop does, and older C++ and Python writers do not
+		if codec.LZ4.Decompress(body, stored) == nil {
+			return nil
+		}
+		compression = compress.Codecs.Lz4Raw
+		if bytes.HasPrefix(stored, []byte(parquetLZ4Frame)) {
+			_, err := io.ReadFull(lz4.NewReader(bytes.NewReader(stored)), body)
+			return err
+		}
+	case compress.Codecs.Lzo:
+		return codec.LZO.Decompress(body, stored)
+	}
+	decoder, err := compress.GetCodec(compression)
 	if err != nil {
 		return err
 	}
@@ -183,7 +214,7 @@ func decompressPage(compression compress.Compression, body, stored []byte) error
 		}
 		fallthrough
 	default:
-		result, err = compress.Decode(codec, body, stored)
+		result, err = compress.Decode(decoder, body, stored)
 	}
 	if err == nil && len(result) != len(body) {
 		return errSize
