@@ -83,6 +83,10 @@ type Mapping struct {
 	OrderBy []string `json:"order_by,omitempty"`
 	// NullDeletes makes a null delete its column. A field that a record lacks leaves the column alone.
 	NullDeletes bool `json:"null_deletes,omitempty"`
+	// Where are expressions, as docs/shaping.md describes them. A record is loaded only if all are true.
+	Where []string `json:"where,omitempty"`
+	// Set are FIELD=EXPRESSION. Each makes or replaces a field, which all that follows it can use.
+	Set []string `json:"set,omitempty"`
 }
 
 // OpenTSDB holds the settings of input in the format "opentsdb", which must agree with those of the

@@ -110,7 +110,8 @@ func (r *Report) add(b *Report) {
 	r.Files, r.Bytes, r.LoadCalls = r.Files+b.Files, r.Bytes+b.Bytes, r.LoadCalls+b.LoadCalls
 	r.Rows = Rows{
 		Read: r.Rows.Read + b.Rows.Read, Written: r.Rows.Written + b.Rows.Written, Rejected: r.Rows.Rejected + b.Rows.Rejected,
-		Superseded: r.Rows.Superseded + b.Rows.Superseded, Empty: r.Rows.Empty + b.Rows.Empty, Reasons: sum(r.Rows.Reasons, b.Rows.Reasons),
+		Superseded: r.Rows.Superseded + b.Rows.Superseded, Empty: r.Rows.Empty + b.Rows.Empty, Filtered: r.Rows.Filtered + b.Rows.Filtered,
+		Reasons: sum(r.Rows.Reasons, b.Rows.Reasons),
 	}
 	if r.Rejects != "" && b.Rejects != "" {
 		parent, _ := path.Split(b.Rejects) // which holds both

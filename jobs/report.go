@@ -38,13 +38,14 @@ type Report struct {
 	Stages  map[string]float64 `json:"stage_seconds,omitempty"`
 }
 
-// Rows says what became of the input's rows. Read is the sum of the four counts after it.
+// Rows says what became of the input's rows. Read is the sum of the five counts after it.
 type Rows struct {
 	Read       int64 `json:"read"`
 	Written    int64 `json:"written"`
 	Rejected   int64 `json:"rejected"`
 	Superseded int64 `json:"superseded"` // all of its cells lost to other rows with its key
 	Empty      int64 `json:"empty"`      // blank, or with a key and no values
+	Filtered   int64 `json:"filtered"`   // left out by Mapping.Where
 
 	Reasons map[string]int64 `json:"rejected_by_reason,omitempty"`
 }

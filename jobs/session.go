@@ -78,7 +78,7 @@ func (r *Report) describePlan(p *job.Plan, facts job.Facts) {
 func (r *Report) describeOutput(output *job.Output) {
 	counts, tally := output.Input.Counts, output.Tally
 	r.Rows = Rows{Read: counts.Read + tally.StreamedRows, Rejected: counts.Rejected, Superseded: tally.SupersededRows, Empty: counts.Empty, Reasons: counts.Reasons}
-	r.Rows.Written = r.Rows.Read - r.Rows.Rejected - r.Rows.Superseded - r.Rows.Empty
+	r.Rows.Filtered, r.Rows.Written = counts.Filtered, counts.Kept()+tally.StreamedRows-tally.SupersededRows
 	r.Cells, r.SupersededCells, r.Rejects = output.Digest.Cells, tally.Dropped.Cells-tally.Derived.Cells-tally.Joined, output.Input.Rejects
 	for _, f := range output.Files {
 		r.Files, r.Bytes = r.Files+1, r.Bytes+f.Size

@@ -85,6 +85,8 @@ func mappingFlags(command *cobra.Command, m *jobs.Mapping, deletes *[]string) {
 	f.StringArrayVar(&m.Types, "type", nil, "encode a field as Java's Bytes.toBytes does, `FIELD=TYPE`; * is every other field")
 	f.StringSliceVar(&m.Drop, "drop", nil, "`fields` to leave out")
 	f.StringSliceVar(&m.Only, "only", nil, "store just these `fields`, and those that --column places; OBJECT.* is the members of a nested value")
+	f.StringArrayVar(&m.Where, "where", nil, "load only the records for which an `expression` such as 'status != \"test\"' is true; repeat it for all of several")
+	f.StringArrayVar(&m.Set, "set", nil, "make or replace a field, `FIELD=EXPRESSION`, such as 'mail=lower(email ?? \"none\")'")
 	f.BoolVar(&m.KeepEmpty, "keep-empty", false, "make cells of empty fields")
 	f.StringVar(&m.TimestampField, "timestamp-field", "", "take the cells' timestamp from this `field`")
 	f.StringVar(&m.TTLField, "ttl-field", "", "take the cells' time to live from this `field`")

@@ -106,6 +106,7 @@ func (a *App) outcomeMetrics(command *cobra.Command, result outcome, labels stri
 func rowsByState(r jobs.Rows) map[string]float64 {
 	return map[string]float64{
 		"read": float64(r.Read), "written": float64(r.Written), "rejected": float64(r.Rejected), "superseded": float64(r.Superseded), "empty": float64(r.Empty),
+		"filtered": float64(r.Filtered),
 	}
 }
 

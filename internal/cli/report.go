@@ -51,8 +51,8 @@ func (a *App) describeReport(w io.Writer, r *jobs.Report) {
 	}
 	describeLanding(w, r.Landing)
 	if rows := r.Rows; rows.Read > 0 || r.Timestamp > 0 {
-		Field(w, "rows", "%d read = %d written + %d rejected + %d superseded + %d empty",
-			rows.Read, rows.Written, rows.Rejected, rows.Superseded, rows.Empty)
+		Field(w, "rows", "%d read = %d written + %d rejected + %d superseded + %d empty%s",
+			rows.Read, rows.Written, rows.Rejected, rows.Superseded, rows.Empty, when(rows.Filtered > 0, fmt.Sprintf(" + %d filtered", rows.Filtered)))
 	}
 	for _, reason := range slices.Sorted(maps.Keys(r.Rows.Reasons)) {
 		Field(w, "rejected", "%d: %s", r.Rows.Reasons[reason], reason)

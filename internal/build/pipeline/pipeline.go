@@ -100,15 +100,20 @@ type Counts struct {
 	Read     int64            `json:"read"`
 	Rejected int64            `json:"rejected,omitempty"`
 	Empty    int64            `json:"empty,omitempty"`
+	Filtered int64            `json:"filtered,omitempty"`
 	Expired  int64            `json:"expired,omitempty"` // already past their family's TTL
 	Reasons  map[string]int64 `json:"reasons,omitempty"` // of rejection, where they are of a few kinds
 }
+
+// Kept returns how many of the rows that were read have made cells.
+func (c Counts) Kept() int64 { return c.Read - c.Rejected - c.Empty - c.Filtered }
 
 // Merge adds other counts.
 func (c *Counts) Merge(other Counts) {
 	c.Read += other.Read
 	c.Rejected += other.Rejected
 	c.Empty += other.Empty
+	c.Filtered += other.Filtered
 	c.Expired += other.Expired
 	for reason, count := range other.Reasons {
 		if c.Reasons == nil {

@@ -45,7 +45,7 @@ func (f feedJob) run(t *testing.T, timestamp int64) (cells []cell.Cell, err erro
 	rules := orPanic(f.spec.Parse())
 	s := &Source{OrderBy: f.spec.OrderBy, NullDeletes: f.spec.NullDeletes, Duplicates: cmp.Or(f.keep, KeepLast)}
 	s.Inputs = orPanic(Find(t.Context(), Search{Storage: storagetest.Mounts(t), Names: []string{folder}, Log: log}))
-	s.Plan = orPanic(Describe(t.Context(), s.Inputs, sources.Options{}, Needs{rules.Required(), rules.Named()}, memory, log))
+	s.Plan = orPanic(Describe(t.Context(), s.Inputs, sources.Options{}, Needs{Required: rules.Required(), Named: rules.Named()}, memory, log))
 	s.Plan.Divide(3, memory)
 	fitted := orPanic(rules.Fit(s.Plan.Offered(), nil, timestamp))
 	s.Schema, s.Bind = fitted.Schema, func(fields []sources.Field) mapping.Binding { return fitted.Bind(fields, false) }

@@ -45,6 +45,8 @@ func (p *Plan) Size() (total int64) {
 type Needs struct {
 	Required []string // in every file
 	Named    []string // in any
+	// Mentioned are words of expressions, which may be the names of fields.
+	Mentioned []string
 }
 
 // Describe reads the top of every file.
@@ -79,7 +81,7 @@ func Describe(ctx context.Context, in *Inputs, options sources.Options, needs Ne
 
 func (in *Inputs) describe(f *File, options sources.Options, needs Needs, memory share) (sources.Layout, error) {
 	f.PathFields = slices.DeleteFunc(slices.Clone(f.PathFields), func(field PathField) bool {
-		return options.Verbatim || (field.spelledOut && !hasName(needs.Named, field.Name))
+		return options.Verbatim || (field.spelledOut && !hasName(needs.Named, field.Name) && !hasName(needs.Mentioned, field.Name))
 	})
 	expected := slices.DeleteFunc(slices.Clone(needs.Required), func(name string) bool {
 		return slices.ContainsFunc(f.PathFields, func(field PathField) bool { return sources.NameKey(field.Name) == sources.NameKey(name) })
@@ -145,6 +147,8 @@ func (p *Plan) Offered() mapping.Inputs {
 		own := len(p.Layouts[f.Layout].Fields)
 		if seenLayout[f.Layout] {
 			fields = fields[own:]
+		} else if own > 0 {
+			offered.Layouts = append(offered.Layouts, mapping.Layout{File: f.URL, Fields: fields})
 		}
 		seenLayout[f.Layout], offered.OpenEnded = true, offered.OpenEnded || p.Layouts[f.Layout].OpenEnded
 		for _, field := range fields {

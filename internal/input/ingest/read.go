@@ -56,6 +56,9 @@ func (s *Source) read(ctx context.Context, split Split, memory share, meter *pro
 
 	layout := &s.Plan.Layouts[f.Layout]
 	mapper := s.Bind(s.Plan.fieldsOf(f))
+	if mapper.File != nil {
+		*mapper.File = f.URL
+	}
 	wanted := mapper.Wanted[:len(layout.Fields)]
 	for i := range wanted {
 		wanted[i] = wanted[i] || s.Budget.allowsSome() // a rejected row is kept whole

@@ -20,6 +20,8 @@ const (
 	windowSize = 32 << 10
 	// cellOverhead is what an unencoded cell takes beyond its row, column and value.
 	cellOverhead = 20
+	// maxFilteredAtTop is how many records a preview passes over in search of those that --where keeps.
+	maxFilteredAtTop = 1_000_000
 )
 
 // Sample is an estimate of the input that needs no sort.
@@ -120,7 +122,7 @@ func (s *Source) Survey(ctx context.Context, job *pipeline.Job, stage string) er
 
 func (s *Source) readFromTop(ctx context.Context, job *pipeline.Job, shown, checked int) (cells []cell.Cell, err error) {
 	errEnough := errors.New("enough")
-	seen := 0
+	seen, filtered := 0, 0
 	for file, f := range s.Plan.Files {
 		if len(s.Plan.Layouts[f.Layout].Fields) == 0 {
 			continue
@@ -128,6 +130,10 @@ func (s *Source) readFromTop(ctx context.Context, job *pipeline.Job, shown, chec
 		_, err := s.read(ctx, Split{file, sources.Split{End: f.Size}}, largestShare(job.Memory), job.Meter, func(record *sources.Record, row *mapping.Row, problem error) error {
 			if problem != nil && !s.Budget.allowsSome() {
 				return &sources.SyntaxError{Line: record.Line, Cause: problem.Error() + "; nothing was loaded (--max-errors sets bad rows aside)"}
+			}
+			if problem == nil && !record.Blank && row.Filtered && filtered < maxFilteredAtTop {
+				filtered++
+				return nil
 			}
 			if problem == nil && !record.Blank && shown > 0 {
 				first := len(cells)

@@ -181,6 +181,9 @@ func (s *Source) produce(ctx context.Context, job *pipeline.Job, memory share, s
 				result.Counts.Merge(pipeline.Counts{Reasons: map[string]int64{s.ReasonOf(problem): 1}})
 			}
 			return rejects.add(reject{index, record.Line, problem.Error(), rawForm(layout, record, s.NullDeletes)})
+		case row.Filtered && !record.Blank:
+			result.Counts.Filtered++
+			return nil
 		case record.Blank || len(row.Payload) == 0:
 			result.Counts.Empty++
 			return nil

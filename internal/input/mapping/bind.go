@@ -93,7 +93,7 @@ func (m *Mapping) bindMapper(fields []sources.Field, verbatim bool) Binding {
 	}
 	b.extra = m.storedType(sources.Field{Name: "*"}).From(values.Text)
 	b.plain = m.TimestampField == "" && m.TTLField == ""
-	return Binding{b.mapRecord, &b.Row, wanted}
+	return Binding{Map: b.mapRecord, Row: &b.Row, Wanted: wanted}
 }
 
 // parseTTL reads milliseconds, or a duration such as 90s, 12h or 30d.

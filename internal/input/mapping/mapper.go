@@ -15,6 +15,7 @@ import (
 
 // Row is what a record maps to. An empty Payload means that the record has no cells.
 type Row struct {
+	Filtered     bool // --where has left the record out
 	Key, Payload []byte
 	Digest       digest.Digest
 	Oldest       int64  // the cells' timestamp
@@ -26,7 +27,8 @@ type Binding struct {
 	// Map fills in the Row. An error means that the record is a bad row.
 	Map    func(*sources.Record) error
 	Row    *Row
-	Wanted []bool // the fields that Map looks at
+	Wanted []bool  // the fields that Map looks at
+	File   *string // if not nil, where Map is to be told the URL of the file
 }
 
 // mapper is the state of a Mapping's Binding.

@@ -19,6 +19,14 @@ type Inputs struct {
 	OpenEnded bool     // records may bring further fields
 	// Forms has each field once for each type that it comes with, by name key.
 	Forms map[string][]sources.Field
+	// Layouts has each different list of fields once.
+	Layouts []Layout
+}
+
+// Layout is the fields of a file.
+type Layout struct {
+	File   string
+	Fields []sources.Field
 }
 
 // Mapping is Rules fitted to the inputs of one job. It is safe for concurrent use.
@@ -26,8 +34,9 @@ type Mapping struct {
 	*Rules
 	Schema *rows.Schema
 
-	inputs  Inputs // as the files offer them
-	columns []column
+	inputs    Inputs                     // as the files offer them
+	madeForms map[string][]sources.Field // as Inputs.Forms, for the fields that --set makes
+	columns   []column
 }
 
 // column is a placement with its family and, if it has a fixed qualifier, its place in the schema.
@@ -44,7 +53,10 @@ func (r *Rules) Fit(inputs Inputs, tableFamilies []string, timestamp int64) (*Ma
 		return nil, err
 	}
 	m := &Mapping{Rules: r, inputs: inputs}
-	inputs = r.shaped(inputs)
+	if err := m.checkFormulas(); err != nil {
+		return nil, err
+	}
+	inputs = m.shaped(inputs)
 	spelling := map[string]string{}
 	for _, field := range slices.Backward(inputs.Fields) {
 		spelling[sources.NameKey(field)] = field

@@ -27,10 +27,10 @@ func (r *Rules) parseOnly() error {
 	return nil
 }
 
-// uses returns the flags that name a field, other than --type, which only says how to read it.
+// uses returns the flags that name a field, other than --type and --set, which only say what it holds.
 func (r *Rules) uses(field string) (flags []string) {
 	for _, use := range r.named {
-		if use[1] != "--type" && sources.NameKey(use[0]) == sources.NameKey(field) {
+		if use[1] != "--type" && use[1] != "--set" && sources.NameKey(use[0]) == sources.NameKey(field) {
 			flags = append(flags, use[1])
 		}
 	}

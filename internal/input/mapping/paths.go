@@ -20,12 +20,12 @@ func hasParent(fields []string, path string) bool {
 
 // checkNames fails if a flag names a field that no input can have.
 func (r *Rules) checkNames(inputs Inputs) error {
-	uses := slices.Clone(r.named)
+	uses, known := slices.Clone(r.named), slices.Concat(inputs.Fields, r.made())
 	for _, name := range r.spreads {
 		uses = append(uses, [2]string{name, "--only"})
 	}
 	for _, use := range uses {
-		if len(inputs.Fields) > 0 && !inputs.OpenEnded && !Reaches(inputs.Fields, use[0]) {
+		if len(inputs.Fields) > 0 && !inputs.OpenEnded && !Reaches(known, use[0]) {
 			return fault.BadInput.Errorf("%s names field %q, and the input has only %s", use[1], use[0], ListFields(inputs.Fields))
 		}
 	}
@@ -34,9 +34,10 @@ func (r *Rules) checkNames(inputs Inputs) error {
 
 // derived returns the names of the fields that the shaper works out for the mapper.
 func (r *Rules) derived(inputs Inputs) (names []string) {
+	made := r.made()
 	for _, name := range r.Named() {
-		isPath := hasParent(inputs.Fields, name) || (inputs.OpenEnded && len(nested.Splits(name)) > 0)
-		if isPath && !containsName(names, name) && (len(r.uses(name)) > 0 || r.memberName(name) != "") {
+		isPath := hasParent(inputs.Fields, name) || hasParent(made, name) || (inputs.OpenEnded && len(nested.Splits(name)) > 0)
+		if !containsName(names, name) && (containsName(made, name) || (isPath && (len(r.uses(name)) > 0 || r.memberName(name) != ""))) {
 			names = append(names, name)
 		}
 	}
@@ -44,14 +45,15 @@ func (r *Rules) derived(inputs Inputs) (names []string) {
 }
 
 // shaped returns the inputs as the mapper sees them.
-func (r *Rules) shaped(inputs Inputs) Inputs {
+func (m *Mapping) shaped(inputs Inputs) Inputs {
 	wider := Inputs{Fields: slices.Clone(inputs.Fields), Forms: map[string][]sources.Field{}}
-	wider.OpenEnded = len(r.spreads) > 0 || (inputs.OpenEnded && len(r.Only) == 0)
+	wider.OpenEnded = len(m.spreads) > 0 || (inputs.OpenEnded && len(m.Only) == 0)
 	maps.Copy(wider.Forms, inputs.Forms)
-	for _, name := range r.derived(inputs) {
+	for _, name := range m.derived(inputs) {
 		if key := sources.NameKey(name); len(inputs.Fields) > 0 && !containsName(wider.Fields, name) {
 			wider.Fields, wider.Forms[key] = append(wider.Fields, name), []sources.Field{{Name: key}}
 		}
 	}
+	maps.Copy(wider.Forms, m.madeForms)
 	return wider
 }

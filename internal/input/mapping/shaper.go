@@ -8,16 +8,19 @@ import (
 	"github.com/hbulk/hbulk/sources"
 )
 
-// shaper stands before the mapper, and hands it records that also have the fields that paths name.
-// A job that needs none has none.
+// shaper stands before the mapper, and hands it records that also have the fields that paths name
+// and that --set makes. It keeps back those that fail a --where. A job that needs none has none.
 type shaper struct {
 	mapping   *Mapping
 	fields    []sources.Field // the file's
 	positions map[string]int  // by name key
 	wanted    []bool
-	slots     map[string]*slot // by name key
+	slots     map[slotKey]*slot
+	file      string // its URL
 	mapper    Binding
 
+	made    []*slot // by --set, in order
+	wheres  []*computation
 	outputs []output
 	spreads []spread
 	drops   []drop
@@ -59,28 +62,12 @@ type dropSplit struct {
 // Bind returns a Binding for records with these fields. With verbatim, the timestamp and TTL are
 // read as ImportTsv reads them.
 func (m *Mapping) Bind(fields []sources.Field, verbatim bool) Binding {
-	derived := m.derived(m.inputs)
-	if len(derived)+len(m.Only) == 0 {
+	if len(m.derived(m.inputs))+len(m.Only)+len(m.wheres) == 0 {
 		return m.bindMapper(fields, verbatim)
 	}
-	s := m.newShaper(fields)
-	shaped := slices.Clone(fields)
-	for _, name := range derived {
-		position, listed := s.positions[sources.NameKey(name)]
-		if !listed {
-			position, shaped = len(shaped), append(shaped, sources.Field{})
-		}
-		if slices.ContainsFunc(m.uses(name), func(flag string) bool { return flag != "--drop" }) || m.ownCell(name) {
-			s.outputs = append(s.outputs, output{s.slot(name), position})
-			shaped[position] = s.slot(name).field
-		} else if !listed {
-			shaped = shaped[:position]
-		}
-	}
-	for i := range fields {
-		if fields[i].Name == "" && len(m.Only) > 0 {
-			shaped[i].Name = "\x00" // a column without a name is no fault if it is not to be stored
-		}
+	s, shaped, err := m.newShaper(fields)
+	if err != nil { // Fit has tried the fields of every file that has rows
+		return Binding{Map: func(*sources.Record) error { return err }, Row: new(Row), Wanted: s.wanted}
 	}
 	s.mapper = m.bindMapper(shaped, verbatim)
 	s.shaped.Values, s.absent, s.derived = make([][]byte, len(shaped)), make([]bool, len(shaped)), make([]bool, len(shaped))
@@ -96,19 +83,41 @@ func (m *Mapping) Bind(fields []sources.Field, verbatim bool) Binding {
 	for i := range fields {
 		s.wanted[i] = s.wanted[i] || (s.mapper.Wanted[i] && !s.derived[i])
 	}
-	s.bindSpreads()
+	s.noteTaken()
 	s.bindDrops(shaped)
 	binding := s.mapper
-	binding.Map, binding.Wanted = s.mapRecord, s.wanted
+	binding.Map, binding.Wanted, binding.File = s.mapRecord, s.wanted, &s.file
 	return binding
 }
 
-func (m *Mapping) newShaper(fields []sources.Field) *shaper {
-	s := &shaper{mapping: m, fields: fields, positions: map[string]int{}, wanted: make([]bool, len(fields)), slots: map[string]*slot{}}
+// newShaper also returns the fields as the mapper is to see them. It fails if an expression does not fit.
+func (m *Mapping) newShaper(fields []sources.Field) (_ *shaper, shaped []sources.Field, _ error) {
+	s := &shaper{mapping: m, fields: fields, positions: map[string]int{}, wanted: make([]bool, len(fields)), slots: map[slotKey]*slot{}}
 	for i, field := range fields {
 		s.positions[sources.NameKey(field.Name)] = i
 	}
-	return s
+	if err := s.bindFormulas(); err != nil {
+		return s, nil, err
+	}
+	shaped = slices.Clone(fields)
+	for _, name := range m.derived(m.inputs) {
+		if !slices.ContainsFunc(m.uses(name), func(flag string) bool { return flag != "--drop" }) && !m.ownCell(name) {
+			continue
+		}
+		position, listed := s.positions[sources.NameKey(name)]
+		if !listed {
+			position, shaped = len(shaped), append(shaped, sources.Field{})
+		}
+		s.outputs = append(s.outputs, output{s.slot(name), position})
+		shaped[position] = s.slot(name).field
+	}
+	for i := range fields {
+		if fields[i].Name == "" && len(m.Only) > 0 {
+			shaped[i].Name = "\x00" // a column without a name is no fault if it is not to be stored
+		}
+	}
+	s.bindSpreads()
+	return s, shaped, s.checkUsed()
 }
 
 func (s *shaper) bindSpreads() {
@@ -122,6 +131,10 @@ func (s *shaper) bindSpreads() {
 		}
 		s.spreads = append(s.spreads, object)
 	}
+}
+
+func (s *shaper) noteTaken() {
+	m := s.mapping
 	s.taken, s.seen = map[string]bool{}, map[string]bool{}
 	for _, c := range m.columns {
 		if c.known >= 0 && c.family == m.Family {
@@ -154,6 +167,12 @@ func (s *shaper) bindDrops(shaped []sources.Field) {
 
 func (s *shaper) mapRecord(record *sources.Record) error {
 	s.row, s.record = s.row+1, record
+	row := s.mapper.Row
+	kept, err := s.keeps()
+	if row.Filtered = !kept && err == nil; !kept {
+		row.Payload = row.Payload[:0]
+		return err
+	}
 	copy(s.shaped.Values, record.Values)
 	for _, out := range s.outputs {
 		if err := out.load(); err != nil {
@@ -162,7 +181,11 @@ func (s *shaper) mapRecord(record *sources.Record) error {
 		s.shaped.Values[out.position], s.absent[out.position] = out.value, out.absent
 	}
 	if s.shaped.Extra = s.shaped.Extra[:0]; len(s.mapping.Only) == 0 {
-		s.shaped.Extra = append(s.shaped.Extra, record.Extra...)
+		for _, extra := range record.Extra {
+			if !slices.ContainsFunc(s.made, func(made *slot) bool { return made.name.Matches(extra.Name) }) {
+				s.shaped.Extra = append(s.shaped.Extra, extra)
+			}
+		}
 	}
 	clear(s.seen)
 	for i := range s.spreads {

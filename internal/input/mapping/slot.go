@@ -3,6 +3,7 @@ package mapping
 import (
 	"fmt"
 
+	"github.com/hbulk/hbulk/internal/input/expression"
 	"github.com/hbulk/hbulk/internal/input/nested"
 	"github.com/hbulk/hbulk/sources"
 )
@@ -12,13 +13,16 @@ type slot struct {
 	shaper  *shaper
 	field   sources.Field
 	name    nested.Name
-	index   int      // among the record's values; -1 if the file does not list it
-	parents []parent // where to look if the record has no field of this name
+	index   int          // among the record's values; -1 if the file does not list it
+	parents []parent     // where to look if the record has no field of this name
+	formula *computation // of a field that --set makes
+	used    bool
 
 	row    int // that value and absent are for
 	value  []byte
 	absent bool
-	sound  bool // the value is known to be well-formed JSON
+	result expression.Value // of the formula
+	sound  bool             // the value is known to be well-formed JSON
 
 	membersRow int
 	members    []nested.Member
@@ -30,14 +34,27 @@ type parent struct {
 	member nested.Name
 }
 
-// slot returns the one slot of a name.
+// slotKey tells slots apart. A path leads elsewhere once --set has replaced a field that it starts with.
+type slotKey struct {
+	name string
+	made int // the latest such field
+}
+
+// slot returns the one slot of a name, among the file's fields and those that have been made so far.
 func (s *shaper) slot(name string) *slot {
-	key := sources.NameKey(name)
+	if i := s.lastMade(name); i >= 0 {
+		s.made[i].used = true
+		return s.made[i]
+	}
+	key := slotKey{sources.NameKey(name), -1}
+	for _, split := range nested.Splits(name) {
+		key.made = max(key.made, s.lastMade(split.Parent))
+	}
 	if known := s.slots[key]; known != nil {
 		return known
 	}
 	l := &slot{shaper: s, field: sources.Field{Name: name}, name: nested.NewName(name), index: -1}
-	if i, listed := s.positions[key]; listed {
+	if i, listed := s.positions[key.name]; listed {
 		l.field, l.index, s.wanted[i] = s.fields[i], i, true
 	}
 	if l.index < 0 || (s.mapping.inputs.OpenEnded && l.field.Type == sources.Text) {
@@ -54,7 +71,9 @@ func (l *slot) load() (err error) {
 		return nil
 	}
 	l.sound = false
-	if l.value, l.absent = l.own(); l.absent {
+	if l.formula != nil {
+		err = l.compute()
+	} else if l.value, l.absent = l.own(); l.absent {
 		err = l.follow()
 	}
 	if err == nil {

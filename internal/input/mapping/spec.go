@@ -36,6 +36,8 @@ type Spec struct {
 	Only           []string `json:"only,omitempty"`
 	OrderBy        []string `json:"order_by,omitempty"`
 	NullDeletes    bool     `json:"null_deletes,omitempty"`
+	Where          []string `json:"where,omitempty"`
+	Set            []string `json:"set,omitempty"`
 }
 
 // Rules are a Spec that has been checked.
@@ -43,12 +45,13 @@ type Rules struct {
 	Spec
 	Salt *partition.Salt
 
-	key, saltOn template
-	placements  []placement
-	types       map[string]values.Type // by name key; "*" for all other fields
-	deletes     []condition
-	spreads     []string    // the objects whose members --only stores
-	named       [][2]string // each field that the spec names, with the flag that does
+	key, saltOn  template
+	placements   []placement
+	types        map[string]values.Type // by name key; "*" for all other fields
+	deletes      []condition
+	sets, wheres []formula
+	spreads      []string    // the objects whose members --only stores
+	named        [][2]string // each field that the spec names, with the flag that does
 }
 
 // condition is a value that a field may have.
@@ -66,7 +69,7 @@ type placement struct {
 func (s Spec) Parse() (*Rules, error) {
 	s.Family, s.MaxCell = cmp.Or(s.Family, "d"), cmp.Or(s.MaxCell, DefaultMaxCell)
 	r := &Rules{Spec: s, types: map[string]values.Type{}}
-	if err := errors.Join(hbase.CheckFamilyName(s.Family), r.parseKey(), r.parseColumns(), r.parseTypes(), r.parseOnly()); err != nil {
+	if err := errors.Join(hbase.CheckFamilyName(s.Family), r.parseKey(), r.parseColumns(), r.parseTypes(), r.parseOnly(), r.parseFormulas()); err != nil {
 		return nil, err
 	}
 	for _, text := range append([]string{s.DeleteIf}, s.MoreDeleteIfs...) {

@@ -10,7 +10,6 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"unicode/utf8"
 
 	"github.com/hbulk/hbulk/cell"
 	"github.com/hbulk/hbulk/internal/input/values"
@@ -87,7 +86,7 @@ func parseStep(text string, given values.Type) (values.Convert, error) {
 	validSize := err == nil && size > 0 && size <= cell.MaxRowLen
 	switch name = strings.ToLower(name); {
 	case name == "pad" && validSize, name == "rpad" && validSize:
-		return func(dst, text []byte) ([]byte, error) { return pad(dst, text, size, name == "pad") }, nil
+		return func(dst, text []byte) ([]byte, error) { return values.Pad(dst, text, size, name == "pad") }, nil
 	case name == "md5" && (!hasArgument || (validSize && size <= 32)):
 		return func(dst, text []byte) ([]byte, error) {
 			sum := md5.Sum(text)
@@ -111,16 +110,9 @@ func parseStep(text string, given values.Type) (values.Convert, error) {
 }
 
 var textSteps = map[string]values.Convert{
-	"lower": func(dst, text []byte) ([]byte, error) { return append(dst, bytes.ToLower(text)...), nil },
-	"upper": func(dst, text []byte) ([]byte, error) { return append(dst, bytes.ToUpper(text)...), nil },
-	// By character, as Java's StringBuilder.reverse does.
-	"reverse": func(dst, text []byte) ([]byte, error) {
-		for len(text) > 0 {
-			_, size := utf8.DecodeLastRune(text)
-			dst, text = append(dst, text[len(text)-size:]...), text[:len(text)-size]
-		}
-		return dst, nil
-	},
+	"lower":   func(dst, text []byte) ([]byte, error) { return append(dst, bytes.ToLower(text)...), nil },
+	"upper":   func(dst, text []byte) ([]byte, error) { return append(dst, bytes.ToUpper(text)...), nil },
+	"reverse": values.Reverse,
 	"domain": func(dst, text []byte) ([]byte, error) {
 		labels := bytes.Split(text, []byte("."))
 		slices.Reverse(labels)
@@ -133,23 +125,6 @@ var textSteps = map[string]values.Convert{
 		}
 		return append(append(dst, number[0]^0x80), number[1:]...), nil
 	},
-}
-
-// pad fills on the left with zeros, or on the right with spaces.
-func pad(dst, text []byte, width int, left bool) ([]byte, error) {
-	missing := width - utf8.RuneCount(text)
-	switch {
-	case missing < 0:
-		return nil, fmt.Errorf("is wider than its padding of %d, so it would sort out of place", width)
-	case !left:
-		return append(append(dst, text...), bytes.Repeat([]byte(" "), missing)...), nil
-	case len(text) > 0 && text[0] == '-': // as Java's %05d writes it
-		dst, text = append(dst, '-'), text[1:]
-	}
-	for range missing {
-		dst = append(dst, '0')
-	}
-	return append(dst, text...), nil
 }
 
 func reverseTime(dst, millis []byte) ([]byte, error) {

@@ -95,7 +95,7 @@ func (t *Table) addToHistory(ctx context.Context, w *work.Work, output *job.Outp
 	counts, tally := output.Input.Counts, output.Tally
 	load := &history.Load{
 		Dir: w.Dir.Path.String(), Kind: w.Plan.Kind, Planned: w.Plan.Created, Finished: receipt.At, Timestamp: w.Plan.Timestamp,
-		Rows:     counts.Read + tally.StreamedRows - counts.Rejected - tally.SupersededRows - counts.Empty,
+		Rows:     counts.Kept() + tally.StreamedRows - tally.SupersededRows,
 		Families: w.Plan.Families(), Replace: w.Facts.Replaces, Files: history.FilesOf(hashesOf(w.Facts.Inputs)),
 		NewestRegion: receipt.NewestRegion, Known: someCells(slices.Concat(output.Files, output.Edges)),
 	}

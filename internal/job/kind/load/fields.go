@@ -2,8 +2,10 @@ package load
 
 import (
 	"context"
+	"errors"
 
 	"github.com/hbulk/hbulk/internal/build/pipeline"
+	"github.com/hbulk/hbulk/internal/fault"
 	"github.com/hbulk/hbulk/internal/hbase"
 	"github.com/hbulk/hbulk/internal/hbase/target"
 	"github.com/hbulk/hbulk/internal/input/ingest"
@@ -28,12 +30,15 @@ type fieldRecipe struct {
 }
 
 func (r fieldRecipe) Needs() ingest.Needs {
-	return ingest.Needs{Required: r.rules.Required(), Named: r.rules.Named()}
+	return ingest.Needs{Required: r.rules.FromInput(r.rules.Required()), Named: r.rules.FromInput(r.rules.Named()), Mentioned: r.rules.Mentioned()}
 }
 
 func (r fieldRecipe) Fit(part *Part, timestamp int64, source *ingest.Source) (*job.Outline, error) {
 	offered := source.Plan.Offered()
 	fitted, err := r.rules.Fit(offered, part.TableFamilies, timestamp)
+	if errors.Is(err, fault.Usage) {
+		return nil, job.AsInvalid(err)
+	}
 	if err != nil {
 		return nil, err
 	}

@@ -100,7 +100,7 @@ func (s *source) checkRows(ctx context.Context, input pipeline.Input, superseded
 		return nil
 	}
 	least, err := s.kind.leastRows(ctx, s.plan.Families())
-	rows := input.Counts.Read - input.Counts.Rejected - input.Counts.Empty - superseded
+	rows := input.Counts.Kept() - superseded
 	if err != nil || rows >= least.count || s.table.Begun(s.dir) {
 		return err
 	}

@@ -1,0 +1,190 @@
+package expression
+
+import (
+	"fmt"
+	"maps"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/agnivade/levenshtein"
+	"github.com/expr-lang/expr/ast"
+)
+
+// overload is what a function or an operator does with arguments of certain kinds.
+type overload struct {
+	takes    []Kind // a plain list stands for any
+	gives    Kind
+	run      func(arguments []Value) (Value, error)
+	takesNil bool
+	// grows, if set, tells beforehand of work that may be far more than the size of the arguments.
+	grows func(arguments []Value) int
+	// prepare, if set, makes the overload from the arguments after the first, which must be text that is written out.
+	prepare func(settings []string) (overload, error)
+}
+
+// table has the overloads of each function, operator and .Method. The first that fits is used.
+type table map[string][]overload
+
+var functions = func() table {
+	all := table{}
+	for _, part := range []table{comparisons(), numberFunctions, textFunctions, hashFunctions, timeFunctions} {
+		for name, overloads := range part {
+			all[name] = append(all[name], overloads...)
+		}
+	}
+	return all
+}()
+
+// fileFunctions are given the URL of the row's file.
+var fileFunctions = map[string]func(url string) string{"fileName": path.Base, "filePath": func(url string) string { return url }}
+
+func one[A, R any](takes, gives Kind, f func(A) (R, error)) overload {
+	return overload{takes: []Kind{takes}, gives: gives, run: func(a []Value) (Value, error) { return f(a[0].(A)) }}
+}
+
+func two[A, B, R any](first, second, gives Kind, f func(A, B) (R, error)) overload {
+	return overload{takes: []Kind{first, second}, gives: gives, run: func(a []Value) (Value, error) { return f(a[0].(A), a[1].(B)) }}
+}
+
+func sure[A, R any](f func(A) R) func(A) (R, error) {
+	return func(a A) (R, error) { return f(a), nil }
+}
+
+func sure2[A, B, R any](f func(A, B) R) func(A, B) (R, error) {
+	return func(a A, b B) (R, error) { return f(a, b), nil }
+}
+
+func (o overload) growing(grows func([]Value) int) overload {
+	o.grows = grows
+	return o
+}
+
+func (o overload) fits(arguments []term) bool {
+	return slices.EqualFunc(arguments, o.takes, func(argument term, kind Kind) bool {
+		return argument.kind.widensTo(kind) || (kind == list && argument.kind.isList())
+	})
+}
+
+// named translates the call of a function or a method.
+func (t *translator) named(node ast.Node, name string, arguments []ast.Node) (term, error) {
+	switch {
+	case slices.Contains(loops, name):
+		return t.loop(name, arguments)
+	case fileFunctions[name] != nil && len(arguments) > 0:
+		return term{}, fmt.Errorf("%s() takes no arguments", name)
+	case fileFunctions[name] != nil:
+		part, url := fileFunctions[name], t.scope.File
+		return term{code: t.define(func(...Value) (Value, error) { return part(*url), nil }), kind: Text}, nil
+	case functions[name] != nil:
+		return t.call(node, name, arguments...)
+	case slices.Contains([]string{"now", "today", "rand", "random", "uuid"}, strings.ToLower(name)):
+		return term{}, fmt.Errorf("there is no %s(), since a job that resumes must make the same cells: write the value into the expression", name)
+	}
+	known := slices.Concat(slices.Sorted(maps.Keys(functions)), slices.Sorted(maps.Keys(fileFunctions)), loops)
+	if near := Nearest(name, known); near != "" {
+		return term{}, fmt.Errorf("there is no function %.60s(); did you mean %s()?", name, near)
+	}
+	return term{}, fmt.Errorf("there is no function %.60s(); docs/shaping.md lists them all", name)
+}
+
+// Nearest returns the known name that another may be a misspelling of, or "".
+func Nearest(name string, known []string) (nearest string) {
+	const longest = 100 // the work grows with the square
+	least := min(len(name)/2, 3) + 1
+	for _, other := range known {
+		if max(len(name), len(other)) > longest {
+			continue
+		}
+		if distance := levenshtein.ComputeDistance(strings.ToLower(name), strings.ToLower(other)); distance < least {
+			nearest, least = other, distance
+		}
+	}
+	return nearest
+}
+
+// call picks the overload that fits the arguments.
+func (t *translator) call(node ast.Node, name string, nodes ...ast.Node) (term, error) {
+	arguments, err := t.translateAll(nodes...)
+	if err != nil {
+		return term{}, err
+	}
+	i := slices.IndexFunc(functions[name], func(o overload) bool { return o.fits(arguments) })
+	if i < 0 {
+		return term{}, mismatch(name, arguments, functions[name])
+	}
+	o := functions[name][i]
+	for i := range arguments {
+		if o.takes[i] == list {
+			continue
+		}
+		if arguments[i], err = t.widen(arguments[i], o.takes[i]); err != nil {
+			return term{}, err
+		}
+	}
+	if o.prepare != nil {
+		var settings []string
+		for _, setting := range arguments[1:] {
+			text, isText := setting.value.(string)
+			if !setting.constant || !isText {
+				return term{}, fmt.Errorf("%.80s: %s must be written out in quotes", node, setting)
+			}
+			settings = append(settings, text)
+		}
+		if o, err = o.prepare(settings); err != nil {
+			return term{}, fmt.Errorf("%.80s: %w", node, err)
+		}
+		arguments = arguments[:1]
+	}
+	return t.apply(node, o, arguments...)
+}
+
+// apply returns the term that runs an overload. With constant arguments it is run at once, so its errors come before any work.
+func (t *translator) apply(node ast.Node, o overload, arguments ...term) (term, error) {
+	program := t.program
+	run := func(given ...Value) (Value, error) {
+		work := 0
+		for i, value := range given {
+			if value == nil && !o.takesNil {
+				return nil, nilError(node, arguments[i])
+			}
+			work += sizeOf(value)
+		}
+		if o.grows != nil {
+			work += o.grows(given)
+		}
+		if err := program.spend(work); err != nil {
+			return nil, err
+		}
+		result, err := o.run(given)
+		if err != nil {
+			return nil, failure(node, given, err)
+		}
+		return result, nil
+	}
+	var constants []Value
+	for _, argument := range arguments {
+		if !argument.constant {
+			return term{code: t.define(run, arguments...), kind: o.gives}, nil
+		}
+		constants = append(constants, argument.value)
+	}
+	value, err := run(constants...)
+	return constant(o.gives, value), err
+}
+
+func nilError(node ast.Node, argument term) error {
+	if node == argument.source {
+		return fmt.Errorf("%s is nil: test it with != nil, or give it a default with ??", argument)
+	}
+	return fmt.Errorf("%.80s: %s is nil: test it with != nil, or give it a default with ??", node, argument)
+}
+
+func failure(node ast.Node, given []Value, cause error) error {
+	var shown []string
+	for _, value := range given {
+		shown = append(shown, show(value))
+	}
+	return fmt.Errorf("%.80s, with %s: %w", node, strings.Join(shown, " and "), cause)
+}
+
