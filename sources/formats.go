@@ -15,6 +15,7 @@ func formats() []format {
 		{name: "parquet", describe: describeParquet, read: readParquet, splittable: true, typed: true, magics: []string{"PAR1"}},
 		{name: "arrow", describe: describeArrow, read: readArrow, splittable: true, typed: true, magics: []string{arrowMagic, arrowContinuation},
 			begins: isOldArrowStream},
+		{name: "avro", describe: describeAvro, read: readAvro, splittable: true, typed: true, begins: isAvro},
 		{name: OpenTSDB, describe: describePoints, read: readPoints, splittable: true},
 	}
 }
