@@ -3,7 +3,9 @@ package sources
 import (
 	"bytes"
 	"fmt"
+	"math"
 	"slices"
+	"unicode/utf8"
 )
 
 func isTSV(c clues) bool { return c.extension == ".tsv" || c.extension == ".tab" }
@@ -15,11 +17,16 @@ func newSplitter(dialect Dialect, options *Options) *splitter {
 	nulls := options.MoreNulls
 	if options.Null != nil {
 		nulls = append([]string{*options.Null}, nulls...)
-	} else if !options.Verbatim {
+	} else if s.emptyIsNull = options.postgresCSV(); s.emptyIsNull {
+		nulls = append([]string{""}, nulls...)
+	} else if !options.Verbatim && dialect.Sequences != mysql { // whose null follows its escape character
 		nulls = append([]string{`\N`}, nulls...)
 	}
+	if dialect.Sequences != "" { // where it cannot be text, whatever else means null
+		nulls = append([]string{string(dialect.Escape) + "N"}, nulls...)
+	}
 	for _, null := range nulls {
-		if null != "" {
+		if (null != "" || s.emptyIsNull) && !slices.Contains(s.nulls, null) {
 			s.nulls, s.nullSizes = append(s.nulls, null), s.nullSizes|1<<(len(null)&63)
 		}
 	}
@@ -44,20 +51,21 @@ func readDelimited(r *request) (extent Extent, err error) {
 		}
 	}
 	extent.Start = w.position(first)
-	s.reset(w.data, first)
+	s.reset(w.data, first, w.atEnd)
 	var record Record
+	hasEndMark, ended := s.Sequences == postgres, false
 	for start := s.at; w.offset+int64(start) < w.stop; start = s.at {
 		if !s.next() {
 			if w.atEnd && start == len(w.data) {
 				break
 			}
 			if w.atEnd {
-				return extent, &SyntaxError{extent.Lines + 1, "a quote opens in this record and is never closed (see --quote and --escape)"}
+				return extent, &SyntaxError{extent.Lines + 1, s.unfinished()}
 			}
 			if err := w.slide(start, extent.Lines+1); err != nil {
 				return extent, err
 			}
-			s.reset(w.data, 0)
+			s.reset(w.data, 0, w.atEnd)
 			continue
 		}
 		if s.at-start > r.options.maxRecord() {
@@ -65,7 +73,14 @@ func readDelimited(r *request) (extent Extent, err error) {
 		}
 		record.Values, record.Raw, record.Line, record.Blank, record.Problem = s.values, w.data[start:s.at], extent.Lines+1, false, ""
 		extent.Lines += int64(s.lines)
-		if len(s.values) != len(r.layout.Fields) || s.hasQuote || !w.sound || len(s.values[0]) == 0 || s.values[0][0] <= ' ' ||
+		if hasEndMark && (ended || isEndMark(record.Raw)) {
+			if ended && hasText(record.Raw) {
+				return extent, &SyntaxError{record.Line, `text follows the end mark \. and would not be loaded: cut the file after the mark`}
+			}
+			ended, w.stop = true, math.MaxInt64 // the rest of the file is this split's to check
+			continue
+		}
+		if len(s.values) != len(r.layout.Fields) || s.hasQuote || s.madeBytes || !w.sound || len(s.values[0]) == 0 || s.values[0][0] <= ' ' ||
 			len(record.Raw) == len(r.layout.Header) {
 			s.examine(w, &record)
 		}
@@ -75,6 +90,14 @@ func readDelimited(r *request) (extent Extent, err error) {
 	}
 	extent.End = w.position(s.at)
 	return extent, nil
+}
+
+// unfinished says why the last record of a file has no end.
+func (s *splitter) unfinished() string {
+	if s.Sequences != "" && s.Quote == 0 {
+		return "the file ends in an escape character or an escaped line end, so it may be cut short"
+	}
+	return "a quote opens in this record and is never closed (see --quote and --escape)"
 }
 
 // examine takes a closer look at a record that is not plainly in order.
@@ -101,13 +124,14 @@ func (s *splitter) examine(w *window, record *Record) {
 		record.Blank = true
 	case s.strayText:
 		record.Problem = `text follows a closing quote: a quote inside a field is written twice (see --escape and --quote)`
-	case s.QuoteDoubt && s.hasQuote && (len(record.Values) != fields || slices.ContainsFunc(record.Values, looksQuoted)):
-		record.Problem = `a field looks quoted, though none at the top of the file is: say which with --quote '"' or --quote none`
+	case s.QuoteDoubt && s.hasQuote && (len(record.Values) != fields || slices.ContainsFunc(record.Values, s.raisesDoubt)):
+		record.Problem = `a field looks quoted, and the top of the file does not settle whether fields are: say which with --quote '"' or --quote none`
 	case len(record.Values) != fields:
 		record.Problem = fmt.Sprintf("it has %d fields, and %d are expected", len(record.Values)+s.surplus.filled, fields)
 		if len(record.Values) < fields {
 			record.Problem += fmt.Sprintf(": field %q is missing", w.layout.Fields[len(record.Values)].Name)
 		}
+		record.Problem += s.backslashHint(record.Raw)
 	case bytes.Equal(record.Raw, w.layout.Header):
 		record.Problem = "it repeats the header"
 	case !w.sound:
@@ -117,6 +141,11 @@ func (s *splitter) examine(w *window, record *Record) {
 			}
 		}
 	}
+	for i := 0; s.madeBytes && !w.options.rawBytes() && record.Problem == "" && i < len(record.Values); i++ {
+		if !utf8.Valid(record.Values[i]) {
+			record.Problem = fmt.Sprintf("field %q: its sequences give bytes that are not UTF-8: keep them with --charset bytes", w.layout.Fields[i].Name)
+		}
+	}
 	if record.Blank || record.Problem != "" {
 		record.Values = nil
 	}
@@ -124,7 +153,11 @@ func (s *splitter) examine(w *window, record *Record) {
 
 // guessStart returns the place after the window's first line end that is outside quotes.
 func (s *splitter) guessStart(w *window) (int, error) {
-	if s.Quote != 0 && bytes.IndexByte(w.data, s.Quote) >= 0 {
+	if s.Sequences != "" {
+		if end := s.firstRecordEnd(w.data); end > 0 {
+			return end, nil
+		}
+	} else if s.Quote != 0 && bytes.IndexByte(w.data, s.Quote) >= 0 {
 		inside := s.startsInsideQuotes(w.data)
 		for i, b := range w.data {
 			if b == s.Quote {

@@ -23,6 +23,7 @@ type row struct {
 	filled     int // values that are not empty
 	start, end int
 	strayText  bool
+	hasQuote   bool
 }
 
 // reading is the top of a file under one choice of separator.
@@ -42,6 +43,9 @@ func describeDelimited(file File, options *Options, expected []string, layout *L
 	if err != nil {
 		return err
 	}
+	if options.dialect() == mongo && len(bytes.TrimSpace(head)) > 0 {
+		return errors.New("it is not JSON, which is all that --dialect mongo reads: leave the flag out")
+	}
 	if err := file.budget.take(headValueSize*countSeparators(head, options), "the lines at its top"); err != nil {
 		return err
 	}
@@ -51,7 +55,7 @@ func describeDelimited(file File, options *Options, expected []string, layout *L
 	}
 	layout.Dialect, layout.Fields = best.dialect, fieldsNamed(options.Fields)
 	if best.header < 0 {
-		return nil
+		return noticeSequences(head, best, options, layout)
 	}
 	header := best.rows[best.header]
 	layout.Header, layout.TitleLines = bytes.Clone(head[header.start:header.end]), best.header
@@ -67,7 +71,7 @@ func describeDelimited(file File, options *Options, expected []string, layout *L
 	if problem := w.encodingProblem(layout.Header); problem != "" {
 		return fmt.Errorf("line %d, the header: %s", layout.LinesBefore, problem)
 	}
-	return nil
+	return noticeSequences(head, best, options, layout)
 }
 
 func fieldsNamed(names []string) []Field {
@@ -88,7 +92,8 @@ func readLines(file File, options *Options, layout *Layout) (head []byte, lineEn
 		lineEnd = '\n'
 		// A file whose lines end in CR alone can still have LF inside quotes.
 		if lone := bytes.Count(head, []byte("\r")) - bytes.Count(head, []byte("\r\n")); lone > bytes.Count(head, []byte("\n")) &&
-			!bytes.Contains(head, []byte("\r\n")) && !bytes.HasSuffix(head, []byte("\n")) {
+			!bytes.Contains(head, []byte("\r\n")) && !bytes.HasSuffix(head, []byte("\n")) &&
+			(!options.hasSequences() || !bytes.Contains(head, []byte("\n"))) { // MySQL leaves a CR in a value as it is
 			lineEnd = '\r'
 		}
 		if len(head) < size {
@@ -129,7 +134,11 @@ func countSeparators(text []byte, options *Options) (count int64) {
 // chooseReading tries the usual separators, the likeliest first.
 func chooseReading(head []byte, lineEnd byte, name string, options *Options, format string, expected []string) (reading, error) {
 	separators := options.separators()
-	if format == "tsv" && len(separators) > 1 {
+	switch {
+	case len(separators) == 1:
+	case options.dialect() == hive:
+		separators[0], separators[4] = separators[4], separators[0]
+	case format == "tsv" || options.hasSequences():
 		separators[0], separators[1] = separators[1], separators[0]
 	}
 	var all, fitting []reading
@@ -149,12 +158,12 @@ func chooseReading(head []byte, lineEnd byte, name string, options *Options, for
 	if wide := slices.DeleteFunc(slices.Clone(fitting), func(r reading) bool { return r.width() < 2 }); len(wide) > 0 {
 		fitting = wide
 	}
-	named := options.Format != "" || slices.Contains([]string{".csv", ".tsv", ".tab"}, textExtension(name))
+	named := options.Format != "" || options.hasDelimitedDialect() || slices.Contains([]string{".csv", ".tsv", ".tab"}, textExtension(name))
 	if len(fitting) > 1 && fitting[0].width() > 1 && (!named || string(fitting[0].dialect.Separator) != separators[0]) {
 		return reading{}, fmt.Errorf("its separator could be %q or %q: say which with --separator",
 			fitting[0].dialect.Separator, fitting[1].dialect.Separator)
 	}
-	if options.Separator == "" && fitting[0].padded() {
+	if options.Separator == "" && !options.hasSequences() && fitting[0].padded() {
 		return fitting[0].withPadding(head, options.Fields, expected)
 	}
 	return fitting[0], nil
@@ -193,6 +202,9 @@ func (r reading) withPadding(head []byte, given, expected []string) (reading, er
 // written both ways, and count as quoted only on evidence: a quoted header, or a field that
 // needed its quotes.
 func chooseQuoting(head []byte, d Dialect, options *Options) Dialect {
+	if options.hasSequences() {
+		return withSequences(head, d, options)
+	}
 	if options.Quote == "none" || (options.Quote == "" && options.Escape == "" && string(d.Separator) == "\x01") {
 		return d
 	}
@@ -230,12 +242,12 @@ func chooseQuoting(head []byte, d Dialect, options *Options) Dialect {
 func readWith(head []byte, dialect Dialect) reading {
 	r := reading{dialect: dialect, header: -1}
 	s := splitter{Dialect: dialect}
-	s.reset(head, 0)
+	s.reset(head, 0, true)
 	for start := 0; s.next(); start = s.at {
-		if s.blank() {
+		if s.blank() || (dialect.Sequences == postgres && isEndMark(head[start:s.at])) {
 			continue
 		}
-		this := row{start: start, end: s.at, strayText: s.strayText}
+		this := row{start: start, end: s.at, strayText: s.strayText, hasQuote: s.hasQuote}
 		for _, value := range s.values {
 			if this.values = append(this.values, string(value)); len(bytes.TrimSpace(value)) > 0 {
 				this.filled++

@@ -2,6 +2,7 @@ package sources
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -44,6 +45,7 @@ func describeJSON(file File, options *Options, _ []string, layout *Layout) error
 	}
 	top := *layout
 	listed, size := map[string]bool{}, 0
+	wrapper, wrapped, records := "", 0, 0
 	errEnough := errors.New("enough")
 	_, err = top.Read(file, *options, Split{End: file.Size}, nil, func(record *Record) error {
 		for _, extra := range record.Extra {
@@ -51,13 +53,19 @@ func describeJSON(file File, options *Options, _ []string, layout *Layout) error
 				listed[key], layout.Fields = true, append(slices.Clip(layout.Fields), fieldsNamed([]string{string(extra.Name)})...)
 			}
 		}
+		if !record.Blank && options.Dialect == "" {
+			if match := mongoWrapper.FindSubmatch(record.Raw[min(1, len(record.Raw)):]); match != nil {
+				wrapper, wrapped = cmp.Or(wrapper, string(match[1])), wrapped+1
+			}
+			records++
+		}
 		if size += len(record.Raw); size > headSize {
 			return errEnough
 		}
 		return nil
 	})
-	if _, later := errors.AsType[*SyntaxError](err); later || errors.Is(err, errEnough) {
-		return nil // the sort meets it again, and names its line
+	if _, later := errors.AsType[*SyntaxError](err); later || err == nil || errors.Is(err, errEnough) {
+		return noticeMongo(wrapper, wrapped, records, layout) // the sort meets a syntax error again, and names its line
 	}
 	if refusal, ok := errors.AsType[*MemoryError](err); ok && refusal.Line > 0 {
 		return fmt.Errorf("line %d: %w", layout.LinesBefore+refusal.Line, err)
@@ -87,6 +95,7 @@ func parseTypesLine(line []byte) (fields []Field, err error) {
 
 func readJSONLines(r *request) (Extent, error) {
 	parser := newObjectParser(r.layout.Fields, r.file.budget)
+	parser.mongo = r.options.dialect() == mongo
 	return readEachLine(r, func(w *window, record *Record) error { return w.emitObject(parser, record, w.sound) })
 }
 
@@ -110,6 +119,7 @@ func readJSON(r *request) (extent Extent, err error) {
 	}
 	defer w.text.Close()
 	parser := newObjectParser(r.layout.Fields, r.file.budget)
+	parser.mongo = r.options.dialect() == mongo
 	var record Record
 	inArray, last := false, byte(0) // the last bracket or comma, or '}' after an element
 	for at := 0; err == nil; {

@@ -28,6 +28,7 @@ type objectParser struct {
 	seen      []int          // the count of objects when each field was last met
 	count     int
 	absent    func(field int) bool
+	mongo     bool // values may be wrapped as MongoDB does
 
 	values     [][]byte
 	extra      []Extra
@@ -148,7 +149,10 @@ func (p *objectParser) value(text []byte, start int) (value []byte, end int, err
 			return nil, 0, fmt.Errorf("it is not JSON: %w", err)
 		}
 		value, p.scratch = compact.Bytes()[len(p.scratch):], compact.Bytes()
-		return value, end, nil
+		if p.mongo && bytes.Contains(value, []byte(`{"$`)) {
+			value, err = p.unwrap(value)
+		}
+		return value, end, err
 	}
 	plain := true // a whole number, which needs no closer look
 	for end = start; end < len(text) && text[end] > ' ' && text[end] != ',' && text[end] != '}'; end++ {
@@ -163,6 +167,21 @@ func (p *objectParser) value(text []byte, start int) (value []byte, end int, err
 		return nil, 0, unexpected(text, start, "a value")
 	}
 	return value, end, nil
+}
+
+// unwrap returns the value of an object or array that has MongoDB's wrappers in it, or is one.
+func (p *objectParser) unwrap(text []byte) (value []byte, err error) {
+	plain, err := appendUnwrapped(p.scratch, text)
+	if err != nil {
+		return nil, err
+	}
+	switch value, p.scratch = plain[len(p.scratch):], plain; value[0] {
+	case '"':
+		value, _, err = p.text(value, 1)
+	case 'n':
+		value = nil
+	}
+	return value, err
 }
 
 // text returns the string that starts after an opening quote, and the place after its closing quote.

@@ -92,7 +92,7 @@ func textFormat(file File, options *Options, layout *Layout) (string, error) {
 	for range options.SkipLines {
 		_, head, _ = bytes.Cut(head, []byte("\n"))
 	}
-	seen := clues{textExtension(file.Name), bytes.TrimSpace(head), options.Separator != "" || len(options.Fields) > 0}
+	seen := clues{textExtension(file.Name), bytes.TrimSpace(head), options.Separator != "" || len(options.Fields) > 0 || options.hasDelimitedDialect()}
 	for _, f := range formats() {
 		if f.knows != nil && f.knows(seen) {
 			return f.name, err

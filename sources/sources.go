@@ -42,6 +42,9 @@ type Options struct {
 	Verbatim bool `json:"verbatim,omitempty"`
 	// MinFields is how many fields a verbatim record must have, if that is more than 2.
 	MinFields int `json:"min_fields,omitempty"`
+	// Dialect names the writer whose conventions are to be decoded: postgres, mysql, hive or mongo. With "plain" there are
+	// none. Without a dialect, Describe refuses a file that plainly has one.
+	Dialect string `json:"dialect,omitempty"`
 }
 
 func (o *Options) maxRecord() int { return cmp.Or(o.MaxRecord, DefaultMaxRecord) }
@@ -86,6 +89,8 @@ type Layout struct {
 	DataStart   int64   `json:"data_start,omitempty"`   // in the text, once decompressed and transcoded
 	LinesBefore int64   `json:"lines_before,omitempty"` // above DataStart
 	TitleLines  int     `json:"title_lines,omitempty"`  // lines with text that were found above the header
+	// Doubt is a warning from Describe that the file may need other options.
+	Doubt string `json:"-"`
 }
 
 // Split is a byte range of a file. It owns the records that start in it.
@@ -163,7 +168,7 @@ func (o Options) Check() error {
 		return fmt.Errorf("--skip-lines and --max-record-size cannot be negative")
 	}
 	_, err := o.decoder()
-	return err
+	return cmp.Or(err, o.checkDialect())
 }
 
 // Describe reads the start of a file, or its footer, and returns its layout. expected are names

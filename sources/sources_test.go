@@ -183,11 +183,24 @@ func TestUnclosedQuoteIsRefusedEarly(t *testing.T) {
 // FuzzText checks that no input makes a parser panic, and that splits make no difference.
 func FuzzText(f *testing.F) {
 	for _, seed := range []string{"a,b\n1,\"2\n\"\"\"\n\n3,\\N", "t\n\na;b\r\n1;2", "a\tb\n\"1\t2", "{\"a\":[1,{}]}\n{\"b\":\"\\u00e9\"}", `[{"a":1},{}]`} {
-		f.Add([]byte(seed), uint8(3))
+		f.Add([]byte(seed), uint8(3), uint8(0))
 	}
-	f.Fuzz(func(t *testing.T, data []byte, size uint8) {
-		whole, wholeErr := readInSplits(fileOf("a", data), Options{}, 1<<30)
-		parts, partsErr := readInSplits(fileOf("a", data), Options{}, int64(size)+1)
+	ways := []Options{
+		{}, {Dialect: plain}, {Dialect: postgres}, {Dialect: postgres, Quote: `"`}, {Dialect: mysql}, {Dialect: hive}, {Dialect: mongo},
+		{Dialect: mysql, Quote: `"`, Separator: "||", Fields: []string{"a", "b"}},
+	}
+	for way := range ways {
+		for _, seed := range []string{
+			"a\tb\n1\\\t\\x4\t\\N\n\\101\t\\\\\n\\.\n\n", "1||\"a\\\n\\\"\"\r\n2||\\\r\n\r\n", "a\x01b\n\\\x01\x01\\n",
+			`{"a":{"$date":{"$numberLong":"1"}},"b":[{"$binary":"AA==","$type":"00"},{"$regex":"a","$options":""},{"$numberDouble":"1"}]}`,
+		} {
+			f.Add([]byte(seed), uint8(3), uint8(way))
+		}
+	}
+	f.Fuzz(func(t *testing.T, data []byte, size, way uint8) {
+		options := ways[int(way)%len(ways)]
+		whole, wholeErr := readInSplits(fileOf("a", data), options, 1<<30)
+		parts, partsErr := readInSplits(fileOf("a", data), options, int64(size)+1)
 		if !slices.Equal(whole, parts) || (wholeErr == nil) != (partsErr == nil) {
 			t.Fatalf("whole %q, %v; in parts %q, %v", whole, wholeErr, parts, partsErr)
 		}

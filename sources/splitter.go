@@ -14,6 +14,10 @@ type Dialect struct {
 	Escape    byte   `json:"escape,omitempty"` // 0 if a quote in a field is doubled
 	// QuoteDoubt is set when Quote is 0 only because the top of the file had no sign of quoting.
 	QuoteDoubt bool `json:"quote_doubt,omitempty"`
+	// Sequences names the writer, if Escape begins its sequences both inside and outside quotes.
+	Sequences string `json:"sequences,omitempty"`
+	// CRLF is set when an LF ends a record only after a CR.
+	CRLF bool `json:"crlf,omitempty"`
 }
 
 // splitter cuts text into records and fields.
@@ -22,8 +26,11 @@ type splitter struct {
 	nulls     []string // the texts that mean no value
 	nullSizes uint64   // a bit for the size of each, which rules out most fields at once
 	// most is how many values of a record to keep, or 0 for all. A value takes 24 bytes, and a line can have millions.
-	most int
+	most        int
+	sequences   sequences
+	emptyIsNull bool
 
+	whole bool // no more text follows
 	text  []byte
 	marks []uint64
 	at    int // where the next record starts
@@ -33,6 +40,7 @@ type splitter struct {
 	lines     int
 	strayText bool // something followed a closing quote
 	hasQuote  bool // a field starts with a quote, whether or not that quotes it
+	madeBytes bool // a sequence gave a byte beyond ASCII
 	unescaped []byte
 	surplus   surplus
 }
@@ -45,16 +53,27 @@ type surplus struct {
 }
 
 // reset starts on text that ends in a line end or is to be continued.
-func (s *splitter) reset(text []byte, at int) {
-	quote := s.Quote
-	if quote == 0 {
-		quote = '"'
+func (s *splitter) reset(text []byte, at int, whole bool) {
+	special := s.quoteSought()
+	if s.Sequences != "" {
+		special, s.sequences = s.Escape, sequencesOf[s.Sequences]
 	}
-	s.text, s.at, s.marks = text, at, findMarks(s.marks, text, s.Separator[0], s.LineEnd, quote)
+	s.text, s.at, s.whole, s.marks = text, at, whole, findMarks(s.marks, text, s.Separator[0], s.LineEnd, special)
+}
+
+// quoteSought is the usual quote even where nothing is quoted, so that a doubt about that can be raised.
+func (s *splitter) quoteSought() byte {
+	if s.Quote == 0 {
+		return '"'
+	}
+	return s.Quote
 }
 
 // next parses one record. It returns false, and stays where it is, if the text ends first.
 func (s *splitter) next() bool {
+	if s.Sequences != "" {
+		return s.nextEscaped()
+	}
 	text, marks, values := s.text, s.marks, s.values[:0]
 	separator, longSeparator := s.Separator[0], len(s.Separator) > 1
 	s.lines, s.strayText, s.hasQuote, s.unescaped = 1, false, false, s.unescaped[:0]
@@ -156,11 +175,21 @@ func (s *splitter) unquote(start int) (value []byte, after int) {
 }
 
 // blank reports whether the last record has nothing but separators and spaces.
-func (s *splitter) blank() bool { return !s.surplus.hasText && !slices.ContainsFunc(s.values, hasText) }
+func (s *splitter) blank() bool {
+	return !s.surplus.hasText && !slices.ContainsFunc(s.values, func(value []byte) bool { return hasText(value) && (value != nil || !s.emptyIsNull) })
+}
 
 // hasText reports whether a value was written as more than spaces, as a null was.
 func hasText(value []byte) bool {
 	return value == nil || (len(value) > 0 && (value[0] > ' ' || len(bytes.TrimSpace(value)) > 0))
+}
+
+// raisesDoubt reports whether a value that was read literally may have been quoted after all.
+func (s *splitter) raisesDoubt(value []byte) bool {
+	if s.Sequences != "" {
+		return len(value) > 1 && value[0] == '"' && value[len(value)-1] == '"'
+	}
+	return looksQuoted(value)
 }
 
 // looksQuoted reports whether a value that was read literally has the form of a quoted field with

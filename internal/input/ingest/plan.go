@@ -25,6 +25,8 @@ type Plan struct {
 	Files   []File           `json:"files"`
 	Layouts []sources.Layout `json:"layouts"` // each different one once
 	Tasks   [][]Split        `json:"tasks"`   // in input order
+	// Doubt is a warning about the first file that may need other flags. A stored plan has none.
+	Doubt string `json:"-"`
 }
 
 // Split is a part of one of the plan's files.
@@ -71,6 +73,9 @@ func Describe(ctx context.Context, in *Inputs, options sources.Options, needs Ne
 		}
 		if _, ok := known[string(key)]; !ok {
 			known[string(key)], p.Layouts = len(p.Layouts), append(p.Layouts, layout)
+		}
+		if layout.Doubt != "" && p.Doubt == "" {
+			p.Doubt = p.Files[i].URL + ": " + layout.Doubt
 		}
 		if p.Files[i].Layout = known[string(key)]; layout.TitleLines > 0 {
 			log.Info(fmt.Sprintf("%s: the header is on line %d; the text above it is not loaded", p.Files[i].URL, layout.LinesBefore))

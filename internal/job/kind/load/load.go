@@ -186,6 +186,7 @@ func (k *Kind) Outline(ctx context.Context, planning job.Planning) (_ *job.Outli
 	if part.Input, err = ingest.Describe(ctx, k.inputs, k.spec.Source, k.recipe.Needs(), a.Memory, a.Log); err != nil {
 		return nil, err
 	}
+	a.Warn("%s", part.Input.Doubt)
 	part.Input.Divide(a.Spread, a.Memory)
 	soFar := &job.Plan{Created: planning.Now, Timestamp: *cmp.Or(k.spec.Timestamp, new(planning.Now.UnixMilli()))}
 	if live := k.table.Live(); live != nil {
