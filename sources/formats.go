@@ -13,6 +13,7 @@ func formats() []format {
 		{name: "jsonl", describe: describeJSON, read: readJSONLines, splittable: true, knows: isJSONLines},
 		{name: "json", describe: describeJSON, read: readJSON, knows: isJSON},
 		{name: "parquet", describe: describeParquet, read: readParquet, splittable: true, typed: true, magics: []string{"PAR1"}},
+		{name: "orc", describe: describeORC, read: readORC, splittable: true, typed: true, begins: beginsAsORC},
 		{name: "arrow", describe: describeArrow, read: readArrow, splittable: true, typed: true, magics: []string{arrowMagic, arrowContinuation},
 			begins: isOldArrowStream},
 		{name: "avro", describe: describeAvro, read: readAvro, splittable: true, typed: true, begins: isAvro},

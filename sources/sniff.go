@@ -38,7 +38,7 @@ func neverEmpty(name string) string {
 			return c.name
 		}
 	}
-	if f, _ := formatNamed(strings.TrimPrefix(extension, ".")); f.typed {
+	if f, _ := formatNamed(strings.TrimPrefix(extension, ".")); f.typed && f.name != "orc" { // which Hive leaves empty
 		return f.name
 	}
 	return ""
@@ -53,7 +53,10 @@ func sniff(file File, options *Options, layout *Layout) error {
 	if n, err := file.Data.ReadAt(front, 0); n < len(front) {
 		return err
 	}
-	if layout.Format = cmp.Or(strings.ToLower(options.Format), typedFormatOf(front)); !layout.IsText() {
+	if layout.Format = cmp.Or(strings.ToLower(options.Format), typedFormatOf(front)); layout.Format == "" && isTextlikeORC(file, front) {
+		layout.Format = "orc"
+	}
+	if !layout.IsText() {
 		return nil
 	}
 	var err error
