@@ -32,7 +32,7 @@ func newArrowColumn(data arrow.Array, text *claim) arrowColumn {
 	var appendValue func(dst []byte, row int) []byte
 	switch a := data.(type) {
 	case *array.Null:
-		return arrowColumn{value: func(int) []byte { return nil }}
+		return arrowColumn{field: Field{AlwaysNull: true}, value: func(int) []byte { return nil }}
 	case *array.Dictionary:
 		return indirect(a, a.Dictionary(), a.GetValueIndex, text)
 	case *array.RunEndEncoded:

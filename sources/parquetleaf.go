@@ -185,8 +185,8 @@ var parquetUnits = map[schema.TimeUnitType]time.Duration{
 // integerForm picks the narrowest of Java's types that holds every value.
 func (l *parquetLeaf) integerForm(bits int) (Field, func([]byte, int64) []byte) {
 	switch t := l.node.LogicalType().(type) {
-	case schema.NullLogicalType: // it has no values, and is text as in Arrow
-		return Field{}, func(dst []byte, value int64) []byte { return strconv.AppendInt(dst, value, 10) }
+	case schema.NullLogicalType:
+		return Field{AlwaysNull: true}, func(dst []byte, value int64) []byte { return strconv.AppendInt(dst, value, 10) }
 	case schema.DecimalLogicalType:
 		return Field{Type: Decimal}, func(dst []byte, value int64) []byte {
 			return appendDecimal(dst, t.Scale(), appendInt64(make([]byte, 0, 8), value))

@@ -72,6 +72,8 @@ type Field struct {
 	Name    string `json:"name"`
 	Type    Type   `json:"type,omitempty"`
 	StoreAs Type   `json:"store_as,omitempty"` // the type that a Text field has in its source, if any
+	// AlwaysNull marks a Text field whose source gives it no type, because it has no values.
+	AlwaysNull bool `json:"always_null,omitempty"`
 }
 
 // NameKey returns what field names are matched by: letter case and stray spaces make no difference.

@@ -115,7 +115,7 @@ func ChangeFlags(command *cobra.Command, rt *jobs.Runtime) {
 	f := command.Flags()
 	f.StringVar(&rt.SnapshotBefore, "snapshot-before", "", "snapshot the table under this `name` before loading; {time} in it gives each run its own")
 	f.Var(countValue{&rt.KeepSnapshots}, "keep-snapshots", "after the load, delete this job's snapshots but for the newest `N` (default: keep all)")
-	f.BoolVar(&rt.AllowMismatch, "allow-mismatch", false, "load a table that was created with another key template or other column types")
+	f.BoolVar(&rt.AllowMismatch, "allow-mismatch", false, "load a table that was created with another key template or other column types, or files whose types differ")
 	CallFlags(command, rt)
 }
 

@@ -91,10 +91,10 @@ func (s *shaper) madeField(name string, kind expression.Kind) sources.Field {
 // typeOf returns a field as this file has it, or else as another file of the job does.
 func (s *shaper) typeOf(name string) sources.Field {
 	key := sources.NameKey(name)
-	if i, listed := s.positions[key]; listed {
+	if i, listed := s.positions[key]; listed && !s.fields[i].AlwaysNull {
 		return s.fields[i]
 	}
-	if forms := s.mapping.inputs.Forms[key]; len(forms) > 0 {
+	if forms := filledForms(s.mapping.inputs, key); len(forms) > 0 {
 		return forms[0]
 	}
 	return sources.Field{Name: name}

@@ -56,18 +56,24 @@ func (m *Mapping) ColumnTypes(inputs Inputs) map[string]values.Columns {
 		families[family].Add(name, m.storedType(field))
 	}
 	for _, c := range m.columns {
-		var name string
-		for _, p := range c.qualifier {
-			if name += values.Literal(p.literal); p.field != "" {
-				name += values.Varying
-			}
-		}
 		for _, field := range inputs.Forms[sources.NameKey(c.field)] {
-			add(c.family, name, field)
+			if !field.AlwaysNull || m.givenType(c.field) != nil {
+				add(c.family, c.recordedName(), field)
+			}
 		}
 	}
 	if inputs.OpenEnded {
 		add(m.Family, values.Varying, sources.Field{Name: "*"})
 	}
 	return families
+}
+
+// recordedName returns the column's name in a values.Columns.
+func (p placement) recordedName() (name string) {
+	for _, part := range p.qualifier {
+		if name += values.Literal(part.literal); part.field != "" {
+			name += values.Varying
+		}
+	}
+	return name
 }

@@ -27,10 +27,28 @@ type Columns map[string]string
 const alternatives = " or "
 
 // Add notes that a column has values of a type.
-func (c Columns) Add(name string, t Type) {
-	all := append(strings.Split(cmp.Or(c[name], t.name), alternatives), t.name)
+func (c Columns) Add(name string, t Type) { c.add(name, t.name) }
+
+func (c Columns) add(name, types string) {
+	all := strings.Split(cmp.Or(c[name], types)+alternatives+types, alternatives)
 	slices.Sort(all)
 	c[name] = strings.Join(slices.Compact(all), alternatives)
+}
+
+// Joined returns the columns of some families, with the types that they have in either list.
+func Joined(a, b map[string]Columns) map[string]Columns {
+	joined := map[string]Columns{}
+	for _, families := range []map[string]Columns{a, b} {
+		for family, columns := range families {
+			if joined[family] == nil {
+				joined[family] = Columns{}
+			}
+			for name, types := range columns {
+				joined[family].add(name, types)
+			}
+		}
+	}
+	return joined
 }
 
 // Agree reports whether values of the given types can go to a column with the recorded ones.

@@ -10,6 +10,7 @@ import (
 
 	"github.com/hbulk/hbulk/internal/fault"
 	"github.com/hbulk/hbulk/internal/input/ingest"
+	"github.com/hbulk/hbulk/internal/input/values"
 	"github.com/hbulk/hbulk/internal/job"
 	"github.com/hbulk/hbulk/internal/job/destination"
 	"github.com/hbulk/hbulk/internal/job/jobdir"
@@ -34,6 +35,7 @@ type batch struct {
 	dir     *jobdir.Dir
 	number  int
 	spec    load.Spec // with its files and its timestamp
+	types   map[string]values.Columns
 	receipt *job.Receipt
 	built   bool // its HFiles are complete, so it needs its input no more
 	sent    bool // some of its cells may be in the table
@@ -50,7 +52,7 @@ func readBatch(dir *jobdir.Dir, number int) (*batch, error) {
 	if err != nil {
 		return nil, err
 	}
-	b.spec = part.Spec
+	b.spec, b.types = part.Spec, plan.Shape.Types
 	b.spec.Batch, b.spec.Timestamp = part.Input.Files, &plan.Timestamp
 	built, err := b.dir.Names(job.OutputRecord)
 	if err != nil {
@@ -95,7 +97,7 @@ func (r *run) finishStopped(ctx context.Context, listed *ingest.Inputs) error {
 			return err
 		} else if undone != "" {
 			r.Attempt.Warn("the stopped batch in %s is %s, so its %d files are not loaded", b.dir.Path, undone, len(b.spec.Batch))
-			b.receipt = cmp.Or(b.receipt, &job.Receipt{NewestRegion: r.ledger.NewestRegion})
+			b.receipt, b.types = cmp.Or(b.receipt, &job.Receipt{NewestRegion: r.ledger.NewestRegion}), nil
 			return b.enter(r.ledger, flagsOf(b.spec, r.places))
 		}
 		if resumed, err := r.resume(ctx, b, listed); resumed || err != nil {
@@ -203,7 +205,9 @@ func (r *run) loadBatch(ctx context.Context, spec load.Spec) error {
 }
 
 func (b *batch) enter(l *ledger, flags job.Identity) error {
-	return l.add(state{Batch: b.number, Timestamp: *b.spec.Timestamp, Flags: flags, NewestRegion: b.receipt.NewestRegion}, b.spec.Batch)
+	now := state{Batch: b.number, Timestamp: *b.spec.Timestamp, Flags: flags, NewestRegion: b.receipt.NewestRegion}
+	now.Types = values.Joined(l.Types, b.types)
+	return l.add(now, b.spec.Batch)
 }
 
 func (b *batch) noteRedo(dir *jobdir.Dir) error {

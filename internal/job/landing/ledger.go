@@ -12,6 +12,7 @@ import (
 
 	"github.com/hbulk/hbulk/internal/build/pipeline"
 	"github.com/hbulk/hbulk/internal/input/ingest"
+	"github.com/hbulk/hbulk/internal/input/values"
 	"github.com/hbulk/hbulk/internal/job"
 	"github.com/hbulk/hbulk/internal/job/jobdir"
 	"github.com/hbulk/hbulk/internal/storage"
@@ -50,6 +51,8 @@ type state struct {
 	Flags     job.Identity `json:"flags,omitempty"`
 	// NewestRegion is that of the last receipt. It tells whether the table has been made anew.
 	NewestRegion int64 `json:"newest_region,omitempty"`
+	// Types are those that the batches have stored, by family. A table records only those of the job that created it.
+	Types map[string]values.Columns `json:"types,omitempty"`
 }
 
 // segment is one record of the ledger: its new state, and the files that it gains.

@@ -116,7 +116,9 @@ func (r *run) prepare(ctx context.Context) (err error) {
 
 func (r *run) specFor(files []ingest.File) load.Spec {
 	spec := r.Spec.Load
-	spec.Batch = files
+	if spec.Batch = files; r.ledger != nil {
+		spec.EarlierTypes = r.ledger.Types
+	}
 	return spec
 }
 

@@ -16,6 +16,7 @@ import (
 	"github.com/hbulk/hbulk/internal/input/ingest"
 	"github.com/hbulk/hbulk/internal/input/mapping"
 	"github.com/hbulk/hbulk/internal/input/opentsdb"
+	"github.com/hbulk/hbulk/internal/input/values"
 	"github.com/hbulk/hbulk/internal/job"
 	"github.com/hbulk/hbulk/internal/job/destination"
 	"github.com/hbulk/hbulk/internal/job/jobdir"
@@ -45,6 +46,8 @@ type Spec struct {
 	Batch   []ingest.File `json:"-"`
 	Replace bool          `json:"replace,omitempty"`
 	MinRows string        `json:"-"`
+	// EarlierTypes are those that the batches before this one have stored, by family.
+	EarlierTypes map[string]values.Columns `json:"-"`
 }
 
 // Part is the kind's share of a plan.
@@ -200,6 +203,9 @@ func (k *Kind) Outline(ctx context.Context, planning job.Planning) (_ *job.Outli
 		return nil, err
 	}
 	if err := k.checkMarkers(outline.Table.FamilyNames()); err != nil {
+		return nil, err
+	}
+	if err := k.checkTypes(ctx, planning.Pipeline, part, reader, outline); err != nil {
 		return nil, err
 	}
 	outline.Kind, outline.Timestamp = k.recipe.Name(), k.spec.Timestamp
