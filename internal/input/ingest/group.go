@@ -298,7 +298,7 @@ func (g *group) settle() error {
 	if err == nil && g.ordered() {
 		err = g.keepTimeInOrder()
 	}
-	if err == nil && g.hasMarkers {
+	if err == nil && g.hasMarkers && (g.records > 1 || g.members[0].kind != cell.DeleteFamily) { // a row's delete has no puts of its own
 		err = g.makeWayForPuts()
 	}
 	return err
