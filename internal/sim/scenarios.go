@@ -47,6 +47,7 @@ var scenarios = []func(*world, *scenario){
 	replaceScenario,
 	landingScenario,
 	keptSnapshotsScenario,
+	feedScenario,
 }
 
 const (

@@ -13,14 +13,18 @@ import (
 
 var errUnrestorable = errors.New("exit code 3")
 
-// undoScenario takes back a load or a refresh, which may have been stopped. The table is then to be as it was,
+// undoScenario takes back a load, a refresh or a change feed, which may have been stopped. The table is then to be as it was,
 // but for what the application has done since.
 func undoScenario(w *world, s *scenario) {
-	spec, loaded := w.loadSpec(s)
-	if spec.Replace = w.oneIn(2); spec.Replace {
-		s.runtime.Via = "bulk"
+	var spec jobs.BulkLoadSpec
+	var loaded, removed content
+	if w.oneIn(4) {
+		spec, loaded, removed = w.feedSpec(s)
+	} else if spec, loaded = w.loadSpec(s); w.oneIn(2) {
+		spec.Replace, s.runtime.Via = true, "bulk"
 	}
 	old := w.someContent(s.families)
+	maps.Copy(old, removed)
 	for _, c := range loaded.cells(0) {
 		if qualifier := pick(w, "a", "a", "b", ""); qualifier != "" {
 			old[column{string(c.Row), string(c.Family), qualifier}] = pick(w, string(c.Value), "old")
@@ -48,7 +52,7 @@ func undoScenario(w *world, s *scenario) {
 			}
 			return report, err
 		}
-		if w.undoInStorm(spec.Replace && !finished) {
+		if w.undoInStorm((spec.Replace || removed != nil) && !finished) {
 			w.judgeUndone(load, gone)
 		}
 	}
