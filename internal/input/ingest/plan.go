@@ -65,8 +65,13 @@ func Describe(ctx context.Context, in *Inputs, options sources.Options, needs Ne
 	if err != nil {
 		return nil, err
 	}
+	later := needs.Named
+	if !slices.ContainsFunc(layouts, func(layout sources.Layout) bool { return len(layout.Fields) > 0 }) {
+		later = slices.Concat(later, needs.Mentioned) // no record shows that a name is wrong, as in a batch of tombstones
+	}
 	known := map[string]int{}
 	for i, layout := range layouts {
+		expect(&layout, &p.Files[i], later)
 		key, err := json.Marshal(layout)
 		if err != nil {
 			return nil, err
@@ -111,13 +116,17 @@ func (in *Inputs) describe(f *File, options sources.Options, needs Needs, memory
 			return layout, fault.BadInput.Errorf("%s has no field %q for the row key, only %s%s", f.URL, name, mapping.ListFields(names), hint)
 		}
 	}
-	for _, name := range needs.Named { // such a field may turn up in any later record
+	return layout, nil
+}
+
+// expect lists fields that may turn up in any later record of a file.
+func expect(layout *sources.Layout, f *File, names []string) {
+	for _, name := range names {
 		inPath := slices.ContainsFunc(f.PathFields, func(field PathField) bool { return sources.NameKey(field.Name) == sources.NameKey(name) })
 		if layout.OpenEnded && !inPath && !hasName(fieldNames(layout.Fields), name) {
 			layout.Fields = append(layout.Fields, sources.Field{Name: name})
 		}
 	}
-	return layout, nil
 }
 
 func fieldNames(fields []sources.Field) []string {
