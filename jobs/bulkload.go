@@ -22,7 +22,7 @@ type BulkLoadSpec struct {
 	// Inputs are files, folders and patterns, as paths or URLs, or "-" for Runtime.Stdin.
 	Inputs []string        `json:"-"`
 	Source sources.Options `json:"source"`
-	// Mapping stays empty for the files of an export, which are loaded as they are.
+	// Mapping stays empty for the files of an export, which are loaded as they are. Those of HBase's Export may have a Salt.
 	Mapping Mapping `json:"mapping"`
 	// OpenTSDB goes with the format "opentsdb".
 	OpenTSDB OpenTSDB `json:"opentsdb,omitzero"`

@@ -71,8 +71,9 @@ func (r *Report) describePlan(p *job.Plan, facts job.Facts) {
 		r.Salt = salting.Salt.String()
 	}
 	if facts.Stamped {
-		r.Timestamp, r.Salt = p.Timestamp, cmp.Or(facts.Salt, r.Salt)
+		r.Timestamp = p.Timestamp
 	}
+	r.Salt = cmp.Or(facts.Salt, r.Salt)
 }
 
 func (r *Report) describeOutput(output *job.Output) {

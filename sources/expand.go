@@ -42,7 +42,9 @@ func noExpander(*budget) expander {
 
 func flateExpander(*budget) expander {
 	stream := flate.NewReader(nil)
-	return streamExpander(func(stored *bytes.Reader) (io.Reader, error) { return stream, stream.(flate.Resetter).Reset(stored, nil) })
+	return streamExpander(func(stored *bytes.Reader) (io.Reader, error) {
+		return stream, stream.(flate.Resetter).Reset(stored, nil)
+	})
 }
 
 func zlibExpander(*budget) expander {

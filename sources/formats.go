@@ -17,6 +17,7 @@ func formats() []format {
 		{name: "arrow", describe: describeArrow, read: readArrow, splittable: true, typed: true, magics: []string{arrowMagic, arrowContinuation},
 			begins: isOldArrowStream},
 		{name: "avro", describe: describeAvro, read: readAvro, splittable: true, typed: true, begins: isAvro},
+		{name: HBaseExport, describe: describeSequenceFile, read: readSequenceFile, splittable: true, typed: true, begins: isSequenceFile},
 		{name: OpenTSDB, describe: describePoints, read: readPoints, splittable: true},
 	}
 }

@@ -16,7 +16,7 @@ const fieldSize = 1 << 10
 
 // Options say what cannot be, or should not be, worked out from a file.
 type Options struct {
-	// Format is csv, tsv, jsonl, json, parquet, orc, arrow or opentsdb. The default goes by the content.
+	// Format is csv, tsv, jsonl, json, parquet, orc, arrow, avro, hbase-export or opentsdb. The default goes by the content.
 	Format string `json:"format,omitempty"`
 	// Separator stands between the fields of delimited text, and may be several bytes long.
 	Separator string `json:"separator,omitempty"`

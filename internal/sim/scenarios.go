@@ -48,6 +48,7 @@ var scenarios = []func(*world, *scenario){
 	landingScenario,
 	keptSnapshotsScenario,
 	feedScenario,
+	resultsScenario,
 }
 
 const (

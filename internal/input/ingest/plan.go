@@ -49,6 +49,8 @@ type Needs struct {
 	Named    []string // in any
 	// Mentioned are words of expressions, which may be the names of fields.
 	Mentioned []string
+	// Results says that the job has no use for fields, and wants the files of HBase's Export.
+	Results bool
 }
 
 // Describe reads the top of every file.
@@ -102,6 +104,9 @@ func (in *Inputs) describe(f *File, options sources.Options, needs Needs, memory
 	}
 	defer data.Close()
 	layout, err := describeWithPaths(sources.File{Name: f.URL, Data: data, Size: f.Size, Memory: memory.reader}, options, expected)
+	if err == nil {
+		err = checkResults(f, &layout, needs)
+	}
 	if err != nil {
 		return layout, fault.BadInput.Errorf("%s: %w", f.URL, err)
 	}

@@ -24,6 +24,8 @@ type Source struct {
 	Bind func(fields []sources.Field) mapping.Binding
 	// Exact says that records are cells as a table held them, so delete markers are kept as they are.
 	Exact bool
+	// NoRejects says that the job cannot be told to set bad rows aside.
+	NoRejects bool
 	// OrderBy are the fields that each Row's Order is made of. With them or NullDeletes, the input is a change feed.
 	OrderBy     []string
 	NullDeletes bool

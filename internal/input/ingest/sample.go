@@ -129,7 +129,7 @@ func (s *Source) readFromTop(ctx context.Context, job *pipeline.Job, shown, chec
 		}
 		_, err := s.read(ctx, Split{file, sources.Split{End: f.Size}}, largestShare(job.Memory), job.Meter, func(record *sources.Record, row *mapping.Row, problem error) error {
 			if problem != nil && !s.Budget.allowsSome() {
-				return &sources.SyntaxError{Line: record.Line, Cause: problem.Error() + "; nothing was loaded (--max-errors sets bad rows aside)"}
+				return &sources.SyntaxError{Line: record.Line, Cause: problem.Error() + "; nothing was loaded" + s.rejectsHint()}
 			}
 			if problem == nil && !record.Blank && row.Filtered && filtered < maxFilteredAtTop {
 				filtered++

@@ -232,7 +232,14 @@ func (s *Source) failure(job *pipeline.Job, results []*pipeline.Sorted) error {
 	place := s.place(s.Plan.Tasks[task][failure.Split].File, s.linesBefore(results)[task][failure.Split]+failure.Line)
 	message := fmt.Sprintf("%s: %s; nothing was loaded", place, failure.Cause)
 	if failure.BadRow {
-		message += " (--max-errors sets bad rows aside)"
+		message += s.rejectsHint()
 	}
 	return pipeline.BadInput("%s", message)
+}
+
+func (s *Source) rejectsHint() string {
+	if s.NoRejects {
+		return ""
+	}
+	return " (--max-errors sets bad rows aside)"
 }

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
-	"reflect"
 	"slices"
 	"strings"
 
@@ -42,7 +41,7 @@ func (s Spec) check(a *job.Attempt) error {
 		return errors.New("--new-files-only is for loads into a table: use the run command")
 	case l.Timestamp != nil:
 		return errors.New("--new-files-only gives each batch a later timestamp than the last, so it cannot go with --timestamp: see --timestamp-field")
-	case reflect.ValueOf(l.Mapping).IsZero() && !strings.EqualFold(l.Source.Format, sources.OpenTSDB):
+	case !l.MapsFields() && !strings.EqualFold(l.Source.Format, sources.OpenTSDB):
 		return errors.New("--key is missing; an export is loaded whole, without --new-files-only")
 	case a.SnapshotBefore != "" && !strings.Contains(a.SnapshotBefore, "{time}"):
 		return fmt.Errorf("each batch of --new-files-only needs a snapshot of its own: give --snapshot-before '%s-{time}'", a.SnapshotBefore)

@@ -39,7 +39,7 @@ func findExport(inputs *ingest.Inputs) (r exportRecipe, err error) {
 		}
 		if r.manifest == nil || !folder.Contains(path) {
 			return r, job.Invalid("--key is missing: give one such as --key '{id}'. Only the parts of one finished export, "+
-				"with their %s, are loaded without it", export.ManifestName)
+				"with their %s, and the files of HBase's Export are loaded without it", export.ManifestName)
 		}
 	}
 	if err := r.manifest.CheckFiles(sizesInExport(inputs.Files)); err != nil {

@@ -57,11 +57,15 @@ type Part struct {
 	// TableFamilies are those that a deleted row is deleted from.
 	TableFamilies []string         `json:"table_families,omitempty"`
 	Export        *export.Manifest `json:"export,omitempty"`
+	Results       *Results         `json:"results,omitempty"`
 }
+
+// HasCells reports whether the input is cells as a table held them, with their own timestamps and markers.
+func (p *Part) HasCells() bool { return p.Export != nil || p.Results != nil }
 
 // OwnTimestamp reports whether all cells have the time of planning, by which an undo can find them.
 func (p *Part) OwnTimestamp() bool {
-	return p.Spec.Timestamp == nil && p.Spec.Mapping.TimestampField == "" && p.Export == nil
+	return p.Spec.Timestamp == nil && p.Spec.Mapping.TimestampField == "" && !p.HasCells()
 }
 
 type details struct {
@@ -103,15 +107,19 @@ func New(ctx context.Context, a *job.Attempt, table *destination.Table, spec Spe
 	return With(ctx, a, table, spec, recipe, err)
 }
 
-// fieldsOf returns nil if the spec has no mapping.
+// fieldsOf returns nil if the spec has no mapping, or only a salt.
 func fieldsOf(spec Spec) (Recipe, error) {
 	switch {
 	case !reflect.ValueOf(spec.OpenTSDB).IsZero():
 		return nil, errors.New("OpenTSDB's flags need --format opentsdb")
-	case reflect.ValueOf(spec.Mapping).IsZero():
-		return nil, nil
+	case !spec.MapsFields():
+		_, err := partition.ParseSalt(spec.Mapping.Salt)
+		return nil, err
 	}
 	rules, err := spec.Mapping.Parse()
+	if err != nil && spec.Mapping.Key == "" {
+		err = fmt.Errorf("%w; the cells of an export need no key, and take no flags that map fields", err)
+	}
 	return fieldRecipe{rules: rules}, err
 }
 
@@ -129,7 +137,7 @@ func With(ctx context.Context, a *job.Attempt, table *destination.Table, spec Sp
 		return nil, err
 	}
 	if a.OnClose(inputs.Close); recipe == nil {
-		recipe, err = findExport(inputs)
+		recipe, err = findCells(a, spec, inputs)
 	}
 	least, _ := parseMinRows(spec.MinRows) // it has been checked
 	return &Kind{a, table, spec, recipe, inputs, least}, err
@@ -165,6 +173,26 @@ func findInputs(ctx context.Context, a *job.Attempt, spec Spec) (*ingest.Inputs,
 	return inputs, err
 }
 
+// MapsFields reports whether the spec has more of a mapping than a salt.
+func (s *Spec) MapsFields() bool {
+	m := s.Mapping
+	m.Salt = ""
+	return !reflect.ValueOf(m).IsZero()
+}
+
+// findCells returns the recipe of a job without a mapping.
+func findCells(a *job.Attempt, spec Spec, inputs *ingest.Inputs) (Recipe, error) {
+	switch areResults, err := inputs.AreResults(spec.Source, a.Memory); {
+	case err != nil:
+		return nil, err
+	case areResults:
+		return resultsRecipe{}, spec.checkResults()
+	case spec.Mapping.Salt != "":
+		return nil, job.Invalid("--key is missing: give one such as --key '{id}'. Only the files of HBase's Export are salted without it")
+	}
+	return findExport(inputs)
+}
+
 func (s *Spec) duplicates() ingest.Duplicates {
 	return ingest.Duplicates(cmp.Or(s.OnDuplicate, "last"))
 }
@@ -197,6 +225,11 @@ func (k *Kind) Outline(ctx context.Context, planning job.Planning) (_ *job.Outli
 	}
 	if exported, ok := k.recipe.(exportRecipe); ok {
 		part.Export = exported.manifest
+	}
+	if _, ok := k.recipe.(resultsRecipe); ok {
+		if part.Results, err = k.planResults(ctx, planning.Pipeline, part.Input); err != nil {
+			return nil, err
+		}
 	}
 	reader, outline, err := newReader(part, soFar, k.recipe, k.inputs)
 	if err != nil {

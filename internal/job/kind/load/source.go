@@ -37,6 +37,9 @@ func Restore(a *job.Attempt, table *destination.Table, dir *jobdir.Dir, p *job.P
 	if part.Export != nil {
 		return RestoreWith(a, dir, p, part, exportRecipe{manifest: part.Export}), nil
 	}
+	if part.Results != nil {
+		return RestoreWith(a, dir, p, part, resultsRecipe{}), nil
+	}
 	recipe, err := fieldsOf(part.Spec)
 	return &source{attempt: a, table: table, dir: dir, plan: p, part: part, recipe: recipe}, err
 }
@@ -48,7 +51,7 @@ func RestoreWith(a *job.Attempt, dir *jobdir.Dir, p *job.Plan, part *Part, recip
 
 func (s *source) Facts() job.Facts {
 	input := s.part.Input
-	facts := job.Facts{SortTasks: len(input.Tasks), InputSize: input.Size(), Stamped: s.part.Export == nil, Unshared: s.recipe.Unshared()}
+	facts := job.Facts{SortTasks: len(input.Tasks), InputSize: input.Size(), Stamped: !s.part.HasCells(), Unshared: s.recipe.Unshared()}
 	if salt, _ := partition.ParseSalt(s.part.Spec.Mapping.Salt); salt != nil {
 		facts.Salt = salt.String()
 	}

@@ -85,8 +85,8 @@ func readOriginal(table *destination.Table, dir *jobdir.Dir, p *job.Plan) (*orig
 	}
 	o := &original{dir: dir, plan: p, spec: part.Spec, ownTimestamp: part.OwnTimestamp()}
 	mapping := part.Spec.Mapping
-	o.oneTimestamp = part.Export == nil && mapping.TimestampField == ""
-	o.deletes = p.Replaces || part.Export != nil || mapping.DeleteIf != "" || len(mapping.MoreDeleteIfs) > 0 || mapping.NullDeletes
+	o.oneTimestamp = !part.HasCells() && mapping.TimestampField == ""
+	o.deletes = p.Replaces || part.HasCells() || mapping.DeleteIf != "" || len(mapping.MoreDeleteIfs) > 0 || mapping.NullDeletes
 	var badReceipt, badWayBack, badJournal error
 	o.receipt, badReceipt = jobdir.Read[job.Receipt](dir, job.ReceiptPrefix+table.Key())
 	o.wayBack, badWayBack = table.WayBackOf(dir)
