@@ -66,14 +66,16 @@ func writeParquet(out *bufio.Writer, names []string, each func(func([]string))) 
 
 func compareFormats(b *bench) error {
 	m, err := b.race(b.builder("TSV", orders, tsv, 16), b.builder("Parquet", orders, parquet, 16), b.builder("JSON Lines", orders, jsonLines, 16),
-		b.builder("ORC", orders, orc, 16))
+		b.builder("ORC", orders, orc, 16), b.builder("Avro", orders, avro, 16))
 	if err != nil {
 		return err
 	}
 	b.atMost("Parquet's time as a multiple of TSV's", m[1].wall/m[0].wall, 1)
 	b.atMost("JSON Lines' time as a multiple of TSV's", m[2].wall/m[0].wall, 2)
 	b.atMost("ORC's time as a multiple of Parquet's", m[3].wall/m[1].wall, 1.3)
+	b.atMost("Avro's time as a multiple of Parquet's", m[4].wall/m[1].wall, 1.3)
 	b.withinMemory(m[1], 1024)
 	b.withinMemory(m[3], 1024)
+	b.withinMemory(m[4], 1024)
 	return sameCells(m...)
 }

@@ -30,7 +30,7 @@ var comparisons = map[string]comparison{
 	"puts":      {"a fifth of orders by puts, against ImportTsv's", comparePuts},
 	"opentsdb":  {"a backfill of data points, against tsdb import", compareBackfills},
 	"checks":    {"the share of the always-on checks in a load", measureChecks},
-	"formats":   {"orders as Parquet, ORC and JSON Lines, against TSV", compareFormats},
+	"formats":   {"orders as Parquet, ORC, Avro and JSON Lines, against TSV", compareFormats},
 	"landing":   {"100,000 files of which none is new, against listing them", compareLanding},
 	"workers":   {"two workers against one", compareWorkers},
 	"regions":   {"5,000 regions against 16, with ulimit -n 256", compareRegions},
