@@ -11,11 +11,11 @@ const avroSamples = "../sources/testdata/avro/"
 
 func TestAvroGivesTheCellsOfParquet(t *testing.T) {
 	t.Parallel()
-	want := built(t, avroSamples+"spark.parquet", "--key", "{id}")
+	want := built(t, avroSamples+"spark.parquet", "--key", "{id}", "--type", "at=time-us")
 	if len(want) < 30 {
 		t.Fatalf("Parquet gives only %q", want)
 	}
-	testbed.Equal(t, "cells", built(t, avroSamples+"spark-snappy.avro", "--key", "{id}"), want)
+	testbed.Equal(t, "cells", built(t, avroSamples+"spark-snappy.avro", "--key", "{id}", "--type", "at=time-us"), want)
 }
 
 func TestDebeziumInAvro(t *testing.T) {

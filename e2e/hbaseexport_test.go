@@ -67,8 +67,8 @@ func TestFlagsAndFilesThatDoNotGoWithExport(t *testing.T) {
 	const samples = "../internal/job/kind/load/testdata/hbase-export/"
 	sample, dir := samples+"tags", t.TempDir()
 	build := func(args ...string) call { return bulkload("build", "--dir", t.TempDir()).with(args...) }
-	bulkload("build", "--dir", dir, samples+"empty", sample, samples+"0.94.seq", "--on-duplicate", "first").exits(t, 0)
-	if cells := bulkload("cat", dir).lines(t); len(cells) != 18 || !strings.HasPrefix(cells[1], "r0\td:q\t20\tPut\told\t") {
+	bulkload("build", "--dir", dir, samples+"empty", samples+"none.seq", samples+"0.94.seq").exits(t, 0)
+	if cells := bulkload("cat", dir).lines(t); len(cells) != 18 || cells[1] != "r0\td:q\t20\tPut\told" || cells[17] != "r5\te:\t0\tDeleteFamily\t" {
 		t.Errorf("the cells are %q", cells)
 	}
 	build(sample, "--key", "{row}").exits(t, 1, "written by HBase's Export", "without --key")

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"io"
 	"math"
+	"slices"
 	"time"
 
 	"github.com/hbulk/hbulk/internal/fault"
@@ -106,6 +107,9 @@ func appendUnion(dst []byte, member Field, value []byte) []byte {
 }
 
 func appendQuoted(dst, text []byte) []byte {
+	if !slices.ContainsFunc(text, func(b byte) bool { return b < ' ' || b > '~' || b == '"' || b == '\\' }) { // most text needs no encoder
+		return append(append(append(dst, '"'), text...), '"')
+	}
 	out := bytes.NewBuffer(dst)
 	encoder := json.NewEncoder(out)
 	encoder.SetEscapeHTML(false)
