@@ -20,8 +20,11 @@ func TestAvroGivesTheCellsOfParquet(t *testing.T) {
 
 func TestDebeziumInAvro(t *testing.T) {
 	t.Parallel()
-	got := built(t, avroSamples+"debezium.avro", "--key", "{after.id}", "--only", "after.*", "--order-by", "source.lsn", "--null-deletes", "--delete-if", "op=d")
-	testbed.Equal(t, "cells", got, []string{put("1", "d:email", "b@example.com"), "2\td:email\t7\tDeleteColumn\t"})
+	flags := []string{"--set", "id=after.id ?? before.id", "--key", "{id}", "--type", "source.lsn=int64", "--set", `lsn=op == "r" ? 0 : source.lsn`,
+		"--order-by", "lsn", "--only", "after.*", "--null-deletes", "--keep-empty", "--delete-if", "op=d"}
+	testbed.Equal(t, "cells", built(t, append(flags, avroSamples+"debezium.avro")...),
+		[]string{put("1", "d:email", "b@example.com"), put("1", "d:id", "1"), "2\td:email\t7\tDeleteColumn\t", put("2", "d:id", "2"), "3\td:\t7\tDeleteFamily\t"})
+	bulkload("build", "--dir", t.TempDir(), avroSamples+"truncation.avro").with(flags...).exits(t, 1, "row 1: it says that the source table was truncated")
 }
 
 func TestAvroPartsWithDifferentSchemas(t *testing.T) {

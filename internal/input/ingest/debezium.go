@@ -3,6 +3,7 @@ package ingest
 import (
 	"errors"
 	"regexp"
+	"slices"
 
 	"github.com/hbulk/hbulk/internal/input/mapping"
 	"github.com/hbulk/hbulk/sources"
@@ -18,13 +19,14 @@ var (
 )
 
 // withDebezium gives a second look to the bad rows of a change feed, for the two kinds of line that name no row.
-func withDebezium(each visit) visit {
+func withDebezium(layout *sources.Layout, each visit) visit {
+	op := slices.IndexFunc(layout.Fields, func(field sources.Field) bool { return field.Name == "op" })
 	return func(record *sources.Record, row *mapping.Row, problem error) error {
 		switch {
 		case problem == nil:
 		case tombstone.Match(record.Raw):
 			return each(&sources.Record{Line: record.Line, Raw: record.Raw, Blank: true}, row, nil)
-		case record.Problem == "" && truncation.Match(record.Raw):
+		case record.Problem == "" && truncation.Match(record.Raw), layout.Format == "avro" && op >= 0 && string(record.Values[op]) == "t":
 			problem = errTruncation
 		}
 		return each(record, row, problem)

@@ -69,8 +69,8 @@ func (s *Source) read(ctx context.Context, split Split, memory share, meter *pro
 	for _, field := range f.PathFields {
 		fromPath = append(fromPath, []byte(field.Value))
 	}
-	if (len(s.OrderBy) > 0 || s.NullDeletes) && layout.Format == "jsonl" {
-		each = withDebezium(each)
+	if (len(s.OrderBy) > 0 || s.NullDeletes) && (layout.Format == "jsonl" || layout.Format == "avro") {
+		each = withDebezium(layout, each)
 	}
 	var widened sources.Record
 	file := sources.File{Name: f.URL, Data: watched, Size: f.Size, Memory: memory.reader, Remote: s.Inputs.isRemote(f)}

@@ -62,7 +62,10 @@ write("debezium.avro", {**envelope, "namespace": "shop.public.customers"}, [
     {"before": None, "after": {"id": 1, "email": "a@example.com"}, "source": {"lsn": 10}, "op": "c", "ts_ms": 1000},
     {"before": None, "after": {"id": 2, "email": None}, "source": {"lsn": 11}, "op": "c", "ts_ms": 2000},
     {"before": None, "after": {"id": 1, "email": "b@example.com"}, "source": {"lsn": 12}, "op": "u", "ts_ms": 3000},
+    {"before": {"id": 3, "email": None}, "after": None, "source": {"lsn": 100}, "op": "d", "ts_ms": 5000},
+    {"before": None, "after": {"id": 3, "email": "c@example.com"}, "source": {"lsn": 13}, "op": "c", "ts_ms": 4000},
 ], codec="deflate")
+write("truncation.avro", envelope, [{"before": None, "after": None, "source": {"lsn": 10}, "op": "t", "ts_ms": 1000}])
 
 spark = SparkSession.builder.master("local[1]").config("spark.jars", sys.argv[1]).config("spark.ui.enabled", "false") \
     .config("spark.driver.bindAddress", "127.0.0.1").config("spark.driver.host", "127.0.0.1") \
