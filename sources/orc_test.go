@@ -14,7 +14,7 @@ import (
 	"github.com/hbulk/hbulk/internal/input/orc"
 )
 
-// make.py and Samples.java in testdata/orc say how the files there were written.
+// The programs in testdata/orc say how the files there were written.
 
 func orcSample(name string) []byte { return must(os.ReadFile("testdata/orc/" + name + ".orc")) }
 
@@ -90,6 +90,18 @@ func TestORCTimestampsKeepTheWritersClock(t *testing.T) {
 				"at=2026-07-01T12:00:00.123456789Z", "at=2026-01-01T00:00:00Z", "at=1969-06-30T23:59:58.5Z", "at=1960-01-01T00:00:00.000001Z",
 				"at=1900-06-01T00:00:00Z", "at=1890-06-01T00:00:00Z", "at=1500-03-01T10:00:00Z", "at=2400-07-01T00:00:00Z")
 		})
+	}
+}
+
+func TestORCOfOldHive(t *testing.T) {
+	for version, price := range map[string]string{"0.11.0": "-12.5", "1.2.1": "-12.500000000000000000"} {
+		want := make([]string, 3000)
+		for n := range want {
+			if want[n] = fmt.Sprint("_col0=", n); n%3 == 1 {
+				want[n] += fmt.Sprintf(` _col1=name%d _col2=%s _col3=1960-01-01T10:00:00.25Z _col4=[true,%t] _col5={"k":0.5}`, n%7, price, n%2 == 0)
+			}
+		}
+		expect(t, fileOf(version, orcSample("hive-"+version)), want...)
 	}
 }
 

@@ -129,15 +129,20 @@ func (f orcForms) conversion(c *orc.Column) func(dst []byte) []byte {
 		}
 		return func(dst []byte) []byte { return appendDays(dst, c.Int32()) }
 	case orc.Timestamp, orc.Instant:
-		if f.file.BySpark && f.file.Hybrid { // it means the instant, as it does in Parquet
-			return func(dst []byte) []byte {
-				written := c.Time()
-				return appendTime(dst, prolepticTime(written, written.Location()))
-			}
+		if f.file.BySpark { // which means the instant, as it does in Parquet
+			return func(dst []byte) []byte { return appendTime(dst, f.instant(c.Time())) }
 		}
 		return func(dst []byte) []byte { return appendTime(dst, f.wallClock(c.Time())) }
 	}
 	return func(dst []byte) []byte { return append(dst, c.Char()...) }
+}
+
+// instant counts a time in the Gregorian calendar.
+func (f orcForms) instant(written time.Time) time.Time {
+	if f.file.Hybrid {
+		return prolepticTime(written, written.Location())
+	}
+	return written
 }
 
 // wallClock returns the time in UTC at which a clock shows what the writer's showed.
@@ -147,11 +152,7 @@ func (f orcForms) wallClock(written time.Time) time.Time {
 	if f.file.ByJava && written.Unix() < firstZonedSecond {
 		offset = standardOffset(written.Location())
 	}
-	shown := time.Unix(written.Unix()+offset, int64(written.Nanosecond()))
-	if f.file.Hybrid {
-		return prolepticTime(shown, time.UTC)
-	}
-	return shown
+	return f.instant(time.Unix(written.Unix()+offset, int64(written.Nanosecond())).UTC())
 }
 
 // fits claims the memory for a nested value's text so far, and reports whether reading can go on.

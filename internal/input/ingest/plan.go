@@ -117,6 +117,8 @@ func (in *Inputs) describe(f *File, options sources.Options, needs Needs, memory
 			hint := ""
 			if len(layout.Dialect.Separator) > 0 && len(options.Fields) == 0 {
 				hint = " (if that is not its header, see --fields, --skip-lines and --separator)"
+			} else if names[0] == "_col0" {
+				hint = " (Hive has kept their names to itself: give them in their order with --fields)"
 			}
 			return layout, fault.BadInput.Errorf("%s has no field %q for the row key, only %s%s", f.URL, name, mapping.ListFields(names), hint)
 		}
