@@ -31,6 +31,7 @@ var comparisons = map[string]comparison{
 	"opentsdb":  {"a backfill of data points, against tsdb import", compareBackfills},
 	"checks":    {"the share of the always-on checks in a load", measureChecks},
 	"formats":   {"orders as Parquet, ORC, Avro and JSON Lines, against TSV", compareFormats},
+	"shaping":   {"orders with one --where and one --set, against a plain load", compareShaping},
 	"landing":   {"100,000 files of which none is new, against listing them", compareLanding},
 	"workers":   {"two workers against one", compareWorkers},
 	"regions":   {"5,000 regions against 16, with ulimit -n 256", compareRegions},

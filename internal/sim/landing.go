@@ -27,6 +27,7 @@ func landingScenario(w *world, s *scenario) {
 	for _, family := range s.families {
 		spec.Mapping.Columns = append(spec.Mapping.Columns, family+"="+family+":a")
 	}
+	spec.Mapping.Where = []string{`d != "unwanted"`}
 	calm := 0
 	if w.oneIn(12) {
 		calm = 15 // batches, so that the faults meet the merging of the ledger and the removal of old batches
@@ -84,6 +85,7 @@ func (l *landing) arrive(s *scenario) {
 		}
 		text += "\n"
 	}
+	text += "shared" + strings.Repeat(",unwanted", len(s.families)) + "\n"
 	l.note("file %d arrives", l.arrived)
 	l.must(l.hdfs.PutOnce(fmt.Sprintf("/landing/%02d.csv", l.arrived), []byte(text)))
 	maps.Copy(l.brings, c)

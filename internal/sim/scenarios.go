@@ -31,6 +31,7 @@ type scenario struct {
 	brings     func() content // what the job is to bring
 	bystanders content        // what the table had before, and keeps
 	output     func() content
+	filtered   int64 // records that --where is to leave out
 
 	mends   bool // each run makes the table like its source again, so deletes are not meant to stand
 	repeats bool // each run is a new job
@@ -162,18 +163,28 @@ func (w *world) loadSpec(s *scenario) (jobs.BulkLoadSpec, content) {
 	text := "id," + strings.Join(s.families, ",") + ",ttl\n"
 	rows := c.rows()
 	w.random.Shuffle(len(rows), func(a, b int) { rows[a], rows[b] = rows[b], rows[a] })
+	shaped := w.oneIn(3)
 	for _, row := range rows {
-		text += row
+		id := row
+		if shaped {
+			id = strings.ToUpper(row)
+		}
+		text += id
 		for _, family := range s.families {
 			text += "," + c[column{row, family, "a"}]
 		}
-		text += ",36500d\n"
+		if text += ",36500d\n"; shaped && w.oneIn(3) { // which would win, if it were not left out
+			text, s.filtered = text+pick(w, id, "new")+strings.Repeat(",unwanted", len(s.families))+",1d\n", s.filtered+1
+		}
 	}
 	spec := jobs.BulkLoadSpec{
 		Inputs: []string{w.writeInput(text)}, Timestamp: pick(w, nil, new(int64(oldTime))), Target: jobs.Target{Table: string(targetTable)},
 		Mapping: pick(w, jobs.Mapping{Drop: []string{"ttl"}}, jobs.Mapping{TTLField: "ttl"}),
 	}
 	spec.Mapping.Key, spec.Mapping.Salt = "{id}", saltFlag(buckets)
+	if shaped {
+		spec.Mapping.Where, spec.Mapping.Set = []string{`int(trimSuffix(ttl, "d")) > 1`}, []string{"id=lower(id)"}
+	}
 	for _, family := range s.families {
 		spec.Mapping.Columns = append(spec.Mapping.Columns, family+"="+family+":a")
 	}
@@ -187,7 +198,14 @@ func loadScenario(w *world, s *scenario) {
 	} else {
 		w.chooseTarget(s, brings)
 	}
-	s.run = func(ctx context.Context, rt jobs.Runtime) (*jobs.Report, error) { return jobs.BulkLoad(ctx, spec, rt) }
+	written := int64(len(brings.rows()))
+	s.run = func(ctx context.Context, rt jobs.Runtime) (*jobs.Report, error) {
+		report, err := jobs.BulkLoad(ctx, spec, rt)
+		if err == nil && (report.Rows.Written != written || report.Rows.Filtered != s.filtered || report.Rows.Read != written+s.filtered) {
+			w.fail("the report has the rows %+v, and the input %d to write and %d to leave out", report.Rows, written, s.filtered)
+		}
+		return report, err
+	}
 }
 
 func builtScenario(w *world, s *scenario) {

@@ -75,7 +75,7 @@ func (t *translator) named(node ast.Node, name string, arguments []ast.Node) (te
 		return term{}, fmt.Errorf("%s() takes no arguments", name)
 	case fileFunctions[name] != nil:
 		part, url := fileFunctions[name], t.scope.File
-		return term{code: t.define(func(...Value) (Value, error) { return part(*url), nil }), kind: Text}, nil
+		return t.directly(Text, func() (Value, error) { return part(*url), nil }), nil
 	case functions[name] != nil:
 		return t.call(node, name, arguments...)
 	case slices.Contains([]string{"now", "today", "rand", "random", "uuid"}, strings.ToLower(name)):
@@ -141,36 +141,67 @@ func (t *translator) call(node ast.Node, name string, nodes ...ast.Node) (term, 
 
 // apply returns the term that runs an overload. With constant arguments it is run at once, so its errors come before any work.
 func (t *translator) apply(node ast.Node, o overload, arguments ...term) (term, error) {
-	program := t.program
-	run := func(given ...Value) (Value, error) {
-		work := 0
-		for i, value := range given {
-			if value == nil && !o.takesNil {
-				return nil, nilError(node, arguments[i])
-			}
-			work += sizeOf(value)
+	c := &callSite{overload: o, node: node, arguments: arguments, program: t.program, given: make([]Value, len(arguments))}
+	needsMachine := false
+	for i, argument := range arguments {
+		if c.given[i] = argument.value; argument.constant {
+			c.fixedWork += sizeOf(argument.value)
+			continue
 		}
-		if o.grows != nil {
-			work += o.grows(given)
-		}
-		if err := program.spend(work); err != nil {
+		c.varying, needsMachine = append(c.varying, i), needsMachine || argument.direct == nil
+	}
+	switch {
+	case needsMachine:
+		return term{code: t.define(c.runWith, arguments...), kind: o.gives}, nil
+	case len(c.varying) > 0:
+		return t.directly(o.gives, c.runDirectly), nil
+	}
+	value, err := c.runDirectly()
+	return constant(o.gives, value), err
+}
+
+// callSite is one use of an overload.
+type callSite struct {
+	overload
+	node      ast.Node
+	arguments []term
+	program   *Program
+
+	varying   []int // the arguments that are not constant
+	fixedWork int   // for the others
+	given     []Value
+}
+
+func (c *callSite) runDirectly() (_ Value, err error) {
+	for _, i := range c.varying {
+		if c.given[i], err = c.arguments[i].direct(); err != nil {
 			return nil, err
 		}
-		result, err := o.run(given)
-		if err != nil {
-			return nil, failure(node, given, err)
-		}
-		return result, nil
 	}
-	var constants []Value
-	for _, argument := range arguments {
-		if !argument.constant {
-			return term{code: t.define(run, arguments...), kind: o.gives}, nil
+	return c.runWith(c.given...)
+}
+
+func (c *callSite) runWith(given ...Value) (Value, error) {
+	for i := 0; i < len(given) && !c.takesNil; i++ {
+		if given[i] == nil {
+			return nil, nilError(c.node, c.arguments[i])
 		}
-		constants = append(constants, argument.value)
 	}
-	value, err := run(constants...)
-	return constant(o.gives, value), err
+	work := c.fixedWork
+	for _, i := range c.varying {
+		work += sizeOf(given[i])
+	}
+	if c.grows != nil {
+		work += c.grows(given)
+	}
+	if err := c.program.spend(work); err != nil {
+		return nil, err
+	}
+	result, err := c.run(given)
+	if err != nil {
+		return nil, failure(c.node, given, err)
+	}
+	return result, nil
 }
 
 func nilError(node ast.Node, argument term) error {
@@ -187,4 +218,3 @@ func failure(node ast.Node, given []Value, cause error) error {
 	}
 	return fmt.Errorf("%.80s, with %s: %w", node, strings.Join(shown, " and "), cause)
 }
-

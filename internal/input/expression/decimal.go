@@ -29,6 +29,9 @@ type decimal struct{ *apd.Decimal }
 func intDecimal(i int) decimal { return decimal{apd.New(int64(i), 0)} }
 
 func parseDecimal(text string) (decimal, error) {
+	if unscaled, scale, ok := values.SmallNumber(text); ok {
+		return decimal{apd.New(unscaled, int32(-scale))}, nil
+	}
 	stored, err := decimalType.Parse(nil, []byte(text))
 	if err != nil {
 		return decimal{}, err
@@ -75,7 +78,15 @@ func exactly(operation func(c *apd.Context, result, a, b *apd.Decimal) (apd.Cond
 	}
 }
 
-var multiplyDecimals = exactly((*apd.Context).Mul)
+func multiplyDecimals(a, b decimal) (decimal, error) {
+	exponent := a.Exponent + b.Exponent
+	if a.Coeff.BitLen()+b.Coeff.BitLen() > 63 || max(exponent, -exponent) > maxDigits/2 {
+		return exactly((*apd.Context).Mul)(a, b)
+	}
+	product := apd.New(a.Coeff.Int64()*b.Coeff.Int64(), exponent) // far from any limit, whose checks cost more than this
+	product.Negative = a.Negative != b.Negative
+	return decimal{product}, nil
+}
 
 // divideDecimals is exact if the quotient ends.
 func divideDecimals(a, b decimal) (decimal, error) {

@@ -99,6 +99,7 @@ type Field struct {
 type Program struct {
 	Kind Kind // of its result
 
+	direct  func() (Value, error) // if it needs no machine
 	code    *vm.Program
 	machine vm.VM
 	work    int
@@ -129,14 +130,16 @@ func (e *Expression) compile(scope Scope, finish func(*translator, term) (term, 
 	if err != nil {
 		return nil, err
 	}
-	p.Kind = result.kind
+	p.Kind, p.direct = result.kind, result.direct
 	p.code, err = compiler.Compile(&parser.Tree{Node: result.code}, t.config)
 	return p, err
 }
 
 // Run returns the result for the current row. An error means that the row is bad.
 func (p *Program) Run() (Value, error) {
-	p.work = 0
+	if p.work = 0; p.direct != nil {
+		return p.direct()
+	}
 	result, err := p.machine.Run(p.code, nil)
 	if err == nil {
 		return result, nil

@@ -7,6 +7,7 @@ import (
 	"math"
 	"strconv"
 	"time"
+	"unsafe"
 
 	"github.com/hbulk/hbulk/internal/input/values"
 )
@@ -69,23 +70,21 @@ type Decoder struct {
 // NewDecoder returns the Decoder of a field with this type.
 func NewDecoder(source values.Form, t values.Type) *Decoder {
 	d := &Decoder{source: source, convert: t.From(source)}
-	sure := func(kind Kind, decode func([]byte) Value) {
-		d.Kind, d.decode = kind, func(stored []byte) (Value, error) { return decode(stored), nil }
-	}
+	set := func(kind Kind, decode func([]byte) Value) { d.Kind, d.decode = kind, sure(decode) }
 	switch name := t.String(); {
 	case t.IsTime() && (source == values.Time || source == values.Date):
 		d.convert = nil // it may be finer than it can be stored
-		sure(Time, func(carried []byte) Value { return values.CarriedInstant(carried) })
+		set(Time, func(carried []byte) Value { return values.CarriedInstant(carried) })
 	case t.IsTime():
-		sure(Time, func(stored []byte) Value { return t.Instant(stored) })
+		set(Time, func(stored []byte) Value { return t.Instant(stored) })
 	case name == "bytes" || name == "hex" || name == "base64":
-		sure(Bytes, func(stored []byte) Value { return string(stored) })
+		set(Bytes, func(stored []byte) Value { return string(stored) })
 	case name == "bool":
-		sure(Bool, func(stored []byte) Value { return stored[0] != 0 })
+		set(Bool, func(stored []byte) Value { return stored[0] != 0 })
 	case name == "int16" || name == "int32" || name == "int64":
-		sure(Int, func(stored []byte) Value { return int(values.Int(stored)) })
+		set(Int, func(stored []byte) Value { return int(values.Int(stored)) })
 	case name == "float64":
-		sure(Float, func(stored []byte) Value { return math.Float64frombits(binary.BigEndian.Uint64(stored)) })
+		set(Float, func(stored []byte) Value { return math.Float64frombits(binary.BigEndian.Uint64(stored)) })
 	case name == "float32":
 		d.Kind, d.decode = Float, func(stored []byte) (Value, error) { // by its digits, so that 0.1 stays 0.1
 			return strconv.ParseFloat(strconv.FormatFloat(float64(math.Float32frombits(binary.BigEndian.Uint32(stored))), 'g', -1, 32), 64)
@@ -93,12 +92,12 @@ func NewDecoder(source values.Form, t values.Type) *Decoder {
 	case name == "decimal":
 		d.Kind, d.decode = Decimal, func(stored []byte) (Value, error) { return storedDecimal(stored) }
 	default:
-		sure(Text, func(stored []byte) Value { return string(stored) })
+		set(Text, func(stored []byte) Value { return unsafe.String(unsafe.SliceData(stored), len(stored)) })
 	}
 	return d
 }
 
-// Decode returns a value. Its error says what is wrong with it.
+// Decode returns a value, which lasts only while the bytes stay as they are. Its error says what is wrong with it.
 func (d *Decoder) Decode(carried []byte) (_ Value, err error) {
 	switch {
 	case len(carried) == 0:

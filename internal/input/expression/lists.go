@@ -127,8 +127,8 @@ func (t *translator) loop(name string, arguments []ast.Node) (term, error) {
 	}
 	// The loop is paid for before it starts, on every row.
 	step, pay := stepWork*(t.parts-before), one(list, items.kind, sure(func(all []Value) []Value { return all }))
-	pay.grows, items.constant = func(a []Value) int { return step * len(a[0].([]Value)) }, false
-	paid, err := t.apply(items.source, pay, items)
+	items.constant = false
+	paid, err := t.apply(items.source, pay.growing(func(a []Value) int { return step * len(a[0].([]Value)) }), items)
 	kind, ok := map[string]Kind{"count": Int, "filter": items.kind, "map": list | body.kind}[name]
 	if !ok {
 		kind = Bool

@@ -32,8 +32,10 @@ type variable struct {
 
 // term is a part of an expression, translated.
 type term struct {
-	source   ast.Node
-	code     ast.Node
+	source ast.Node
+	code   ast.Node
+	// direct does what the code does, if it has no variable, loop or choice. It spares the library's machine, which allocates their arguments.
+	direct   func() (Value, error)
 	kind     Kind
 	field    string // if it is just a field
 	maybeNil bool
@@ -51,7 +53,8 @@ func (t term) String() string {
 func (t term) describe() string { return fmt.Sprintf("%s is %s", t, t.kind) }
 
 func constant(kind Kind, value Value) term {
-	return term{code: &ast.ConstantNode{Value: value}, kind: kind, maybeNil: value == nil, constant: true, value: value}
+	direct := func() (Value, error) { return value, nil }
+	return term{code: &ast.ConstantNode{Value: value}, direct: direct, kind: kind, maybeNil: value == nil, constant: true, value: value}
 }
 
 // opaque is the type that the library is told of, so that it neither looks inside a value nor assumes that it is not nil.
@@ -168,8 +171,13 @@ func (t *translator) path(node ast.Node) (name string, ok bool) {
 
 func (t *translator) field(name string) (term, error) {
 	field, err := t.scope.Field(name)
-	code := t.define(func(...Value) (Value, error) { return field.Read() })
-	return term{code: code, kind: field.Kind, field: name, maybeNil: true}, err
+	result := t.directly(field.Kind, field.Read)
+	result.field, result.maybeNil = name, true
+	return result, err
+}
+
+func (t *translator) directly(kind Kind, run func() (Value, error)) term {
+	return term{code: t.define(func(...Value) (Value, error) { return run() }), direct: run, kind: kind}
 }
 
 // define returns code that calls a Go function.
@@ -209,7 +217,7 @@ func (t *translator) let(n *ast.VariableDeclaratorNode) (term, error) {
 		return value, err
 	}
 	name, use := "$v"+strconv.Itoa(t.parts), value
-	use.code = &ast.IdentifierNode{Value: name}
+	use.code, use.direct = &ast.IdentifierNode{Value: name}, nil
 	body, err := t.within(variable{n.Name, use}, n.Expr)
 	return term{code: &ast.VariableDeclaratorNode{Name: name, Value: value.code, Expr: body.code}, kind: body.kind, maybeNil: body.maybeNil}, err
 }
@@ -273,6 +281,15 @@ func (t *translator) binary(n *ast.BinaryNode) (term, error) {
 		}
 	}
 	result.code = &ast.BinaryNode{Operator: n.Operator, Left: sides[0].code, Right: sides[1].code}
+	if left, right := sides[0].direct, sides[1].direct; left != nil && right != nil {
+		goOn := map[string]Value{"&&": true, "and": true, "||": false, "or": false, "??": nil}[n.Operator]
+		result.direct = func() (Value, error) {
+			if value, err := left(); err != nil || value != goOn {
+				return value, err
+			}
+			return right()
+		}
+	}
 	return result, err
 }
 

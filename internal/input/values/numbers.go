@@ -58,6 +58,9 @@ func (n number) reduced() number {
 
 // ParseInt reads a whole number that fits in size bytes. 5.0 and 1e3 are whole.
 func ParseInt(text []byte, size int) (int64, error) {
+	if small, scale, ok := SmallNumber(text); ok && scale == 0 && max(small, ^small)>>(8*size-1) == 0 {
+		return small, nil
+	}
 	value, err := strconv.ParseInt(string(text), 10, 8*size)
 	if err == nil {
 		return value, nil
@@ -128,6 +131,9 @@ func parseFloat(text string, bits int) (float64, error) {
 
 // parseDecimal writes a BigDecimal: the scale, then the digits as the shortest two's complement.
 func parseDecimal(dst, text []byte) ([]byte, error) {
+	if unscaled, scale, ok := SmallNumber(text); ok {
+		return appendSmallDecimal(dst, unscaled, scale), nil
+	}
 	n, err := parseNumber(string(bytes.TrimSpace(text)))
 	if err != nil {
 		return nil, err
