@@ -76,7 +76,9 @@ func TestFilteredRowsAddUpAfterAResumeOnAnEngine(t *testing.T) {
 	build.with(engineOf(t, "task 0 2")).exits(t, 1, "sort tasks are not done")
 	sameRows(t, build.with(engineOf(t, "task"), "--metrics-file", metrics).report(t, 3).Rows, counts)
 	testbed.Equal(t, "cells", bulkload("cat", dir).lines(t), want)
-	build.exits(t, 3, "6000 read = 3960 written + 40 rejected + 0 superseded + 0 empty + 2000 filtered")
+	if o := build.exits(t, 3); !strings.Contains(o.stdout, "6000 read = 3960 written + 40 rejected + 0 superseded + 0 empty + 2000 filtered") {
+		t.Errorf("the report is %s", o.stdout)
+	}
 	if text := string(must(os.ReadFile(metrics))); !strings.Contains(text, `state="filtered"} 2000`) {
 		t.Errorf("the metrics are %s", text)
 	}
@@ -89,8 +91,8 @@ func TestFilteredRowsAddUpAfterAResumeOnAnEngine(t *testing.T) {
 func TestADryRunShowsTheRowsThatAreKept(t *testing.T) {
 	csv, _, _ := shapedInput(3000)
 	build := bulkload("build", writeFile(t, "a.csv", csv), "--dir", t.TempDir(), "--dry-run").with(shapedFlags...)
-	if o := build.with("--where", "int(id) > 2990").exits(t, 0, "02992"); strings.Contains(o.stdout, "02991") {
-		t.Errorf("a row that is left out is shown: %s", o.stdout)
+	if o := build.with("--where", "int(id) > 2990").exits(t, 0); strings.Contains(o.stdout, "02991") || !strings.Contains(o.stdout, "02992") {
+		t.Errorf("the dry run shows %s", o.stdout)
 	}
 	build.with("--where", "int(id) > 2990", "--min-rows", "7").exits(t, 1, "too few rows")
 }

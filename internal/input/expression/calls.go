@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/agnivade/levenshtein"
+	"github.com/cockroachdb/apd/v3"
 	"github.com/expr-lang/expr/ast"
 )
 
@@ -17,6 +18,8 @@ type overload struct {
 	gives    Kind
 	run      func(arguments []Value) (Value, error)
 	takesNil bool
+	// into, if set, is run for a decimal result that has its memory already.
+	into func(result decimal, arguments []Value) error
 	// grows, if set, tells beforehand of work that may be far more than the size of the arguments.
 	grows func(arguments []Value) int
 	// prepare, if set, makes the overload from the arguments after the first, which must be text that is written out.
@@ -149,6 +152,11 @@ func (t *translator) apply(node ast.Node, o overload, arguments ...term) (term, 
 			continue
 		}
 		c.varying, needsMachine = append(c.varying, i), needsMachine || argument.direct == nil
+	}
+	// Only a loop runs a call twice for one row, so any other can reuse its result for the next.
+	if inLoop := slices.ContainsFunc(t.variables, func(v variable) bool { return v.name == "#" }); o.into != nil && !inLoop {
+		result := decimal{new(apd.Decimal)}
+		c.run = func(given []Value) (Value, error) { return result, o.into(result, given) }
 	}
 	switch {
 	case needsMachine:

@@ -23,15 +23,12 @@ var (
 	decimalType, _ = values.ParseType("decimal")
 )
 
-// decimal is never changed once it is made.
+// decimal does not change while its row is the current one.
 type decimal struct{ *apd.Decimal }
 
 func intDecimal(i int) decimal { return decimal{apd.New(int64(i), 0)} }
 
 func parseDecimal(text string) (decimal, error) {
-	if unscaled, scale, ok := values.SmallNumber(text); ok {
-		return decimal{apd.New(unscaled, int32(-scale))}, nil
-	}
 	stored, err := decimalType.Parse(nil, []byte(text))
 	if err != nil {
 		return decimal{}, err
@@ -67,26 +64,64 @@ func (d decimal) appendText(dst []byte) []byte {
 
 func compareDecimals(a, b decimal) int { return a.Cmp(b.Decimal) }
 
-// exactly returns an operation of the library as one that loses no digit.
-func exactly(operation func(c *apd.Context, result, a, b *apd.Decimal) (apd.Condition, error)) func(a, b decimal) (decimal, error) {
-	return func(a, b decimal) (decimal, error) {
-		result := new(apd.Decimal)
-		if _, err := operation(&exact, result, a.Decimal, b.Decimal); err != nil {
-			return decimal{}, errDigits
+// decimalOverload returns an overload whose result is written into a decimal that it is given.
+func decimalOverload(into func(result decimal, arguments []Value) error, takes ...Kind) overload {
+	return overload{takes: takes, gives: Decimal, into: into, run: func(arguments []Value) (Value, error) {
+		result := decimal{new(apd.Decimal)}
+		return result, into(result, arguments)
+	}}
+}
+
+// exactly returns an operation on two decimals that loses no digit.
+func exactly(operation func(c *apd.Context, result, a, b *apd.Decimal) (apd.Condition, error)) overload {
+	return decimalOverload(func(result decimal, a []Value) error {
+		condition, err := operation(&exact, result.Decimal, a[0].(decimal).Decimal, a[1].(decimal).Decimal)
+		if err == nil {
+			return nil
 		}
-		return decimal{result}, nil
+		if condition.InvalidOperation() || condition.DivisionUndefined() { // of a remainder
+			return errDivision
+		}
+		return errDigits
+	}, Decimal, Decimal)
+}
+
+// multiply is Context.Mul, without the costly checks where the product is far from any limit.
+func multiply(c *apd.Context, result, a, b *apd.Decimal) (apd.Condition, error) {
+	exponent, negative := a.Exponent+b.Exponent, a.Negative != b.Negative
+	if !a.Coeff.IsInt64() || !b.Coeff.IsInt64() || max(exponent, -exponent) > maxDigits/2 {
+		return c.Mul(result, a, b)
 	}
+	result.Coeff.Mul(&a.Coeff, &b.Coeff)
+	result.Exponent, result.Negative = exponent, negative
+	return 0, nil
 }
 
 func multiplyDecimals(a, b decimal) (decimal, error) {
-	exponent := a.Exponent + b.Exponent
-	if a.Coeff.BitLen()+b.Coeff.BitLen() > 63 || max(exponent, -exponent) > maxDigits/2 {
-		return exactly((*apd.Context).Mul)(a, b)
+	product := decimal{new(apd.Decimal)}
+	if _, err := multiply(&exact, product.Decimal, a.Decimal, b.Decimal); err != nil {
+		return product, errDigits
 	}
-	product := apd.New(a.Coeff.Int64()*b.Coeff.Int64(), exponent) // far from any limit, whose checks cost more than this
-	product.Negative = a.Negative != b.Negative
-	return decimal{product}, nil
+	return product, nil
 }
+
+var (
+	intToDecimal = decimalOverload(func(result decimal, a []Value) error {
+		result.SetInt64(int64(a[0].(int)))
+		return nil
+	}, Int)
+	textToDecimal = decimalOverload(func(result decimal, a []Value) error {
+		if unscaled, scale, ok := values.SmallNumber(a[0].(string)); ok {
+			result.SetFinite(unscaled, int32(-scale))
+			return nil
+		}
+		parsed, err := parseDecimal(a[0].(string))
+		if err == nil {
+			result.Set(parsed.Decimal)
+		}
+		return err
+	}, Text)
+)
 
 // divideDecimals is exact if the quotient ends.
 func divideDecimals(a, b decimal) (decimal, error) {
@@ -109,13 +144,6 @@ func divideDecimals(a, b decimal) (decimal, error) {
 		return rescale(decimal{result}, int(b.Exponent-a.Exponent), apd.RoundDown)
 	}
 	return decimal{result}, nil
-}
-
-func decimalRemainder(a, b decimal) (decimal, error) {
-	if b.IsZero() {
-		return decimal{}, errDivision
-	}
-	return exactly((*apd.Context).Rem)(a, b)
 }
 
 func decimalPower(base decimal, exponent int) (result decimal, err error) {
@@ -151,10 +179,13 @@ func rescale(d decimal, places int, rounding apd.Rounder) (decimal, error) {
 }
 
 // wholeDecimal returns ceil or floor.
-func wholeDecimal(operation func(c *apd.Context, result, d *apd.Decimal) (apd.Condition, error)) func(decimal) (decimal, error) {
-	return func(d decimal) (decimal, error) {
-		return exactly(func(c *apd.Context, result, a, _ *apd.Decimal) (apd.Condition, error) { return operation(c, result, a) })(d, d)
-	}
+func wholeDecimal(operation func(c *apd.Context, result, d *apd.Decimal) (apd.Condition, error)) overload {
+	return decimalOverload(func(result decimal, a []Value) error {
+		if _, err := operation(&exact, result.Decimal, a[0].(decimal).Decimal); err != nil {
+			return errDigits
+		}
+		return nil
+	}, Decimal)
 }
 
 func decimalToInt(d decimal) (int, error) {

@@ -310,3 +310,30 @@ func TestSizeAndWorkAreLimited(t *testing.T) {
 		`+strings.Repeat("(", 40)+"ok"+strings.Repeat(" ?: ok)", 40)+` => usage: 5000 parts
 		`+strings.Repeat("1+", 9000)+`1 => usage: over the limit of 16384`)
 }
+
+// Calls and decoders reuse their memory from row to row, and so does a reader.
+func TestOneRowLeavesNoTraceInTheNext(t *testing.T) {
+	const text = `n + ":" + string(decimal(n) * int(n) + d) + ":" + join(map([1, 2], # * d) | map(string(#)), ",") + ":" + s`
+	var current []byte
+	fields := row{"n": {"string"}, "d": {"decimal"}, "s": {"string"}}
+	parsed, _ := Parse(text)
+	program, err := parsed.Formula(Scope{Field: func(name string) (Field, error) {
+		stored, err := values.ParseType(fields[name][0])
+		decoder, source := NewDecoder(values.Text, stored), func() []byte { return current }
+		if name == "s" {
+			decoder, source = NewDecoder(values.Int16, stored), func() []byte { return []byte{0, current[0] - '0'} }
+		}
+		return Field{decoder.Kind, func() (Value, error) { return decoder.Decode(source()) }}, err
+	}})
+	for i := 0; i < 600 && err == nil; i++ {
+		n := i % (20 + i/2)
+		current = fmt.Append(current[:0], n)
+		var got Value
+		if got, err = program.Run(); got != fmt.Sprintf("%d:%d:%d,%d:%c", n, n*n+n, n, 2*n, current[0]) {
+			t.Fatalf("row %d of %d gives %v, %v", i, n, got, err)
+		}
+	}
+	if err != nil {
+		t.Fatal(err)
+	}
+}

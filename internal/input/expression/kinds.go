@@ -65,11 +65,13 @@ type Decoder struct {
 	convert values.Convert
 	decode  func(stored []byte) (Value, error)
 	stored  []byte
+	// known has the values so far, while they are few and short. Such are what conditions mostly test, and each spares an allocation.
+	known map[string]Value
 }
 
 // NewDecoder returns the Decoder of a field with this type.
 func NewDecoder(source values.Form, t values.Type) *Decoder {
-	d := &Decoder{source: source, convert: t.From(source)}
+	d := &Decoder{source: source, convert: t.From(source), known: map[string]Value{}}
 	set := func(kind Kind, decode func([]byte) Value) { d.Kind, d.decode = kind, sure(decode) }
 	switch name := t.String(); {
 	case t.IsTime() && (source == values.Time || source == values.Date):
@@ -98,7 +100,23 @@ func NewDecoder(source values.Form, t values.Type) *Decoder {
 }
 
 // Decode returns a value, which lasts only while the bytes stay as they are. Its error says what is wrong with it.
-func (d *Decoder) Decode(carried []byte) (_ Value, err error) {
+func (d *Decoder) Decode(carried []byte) (Value, error) {
+	const mostKnown, longestKnown = 128, 32
+	if value, ok := d.known[string(carried)]; ok {
+		return value, nil
+	}
+	if d.known == nil || len(d.known) == mostKnown || len(carried) > longestKnown {
+		d.known = nil
+		return d.decodeAnew(carried)
+	}
+	value, err := d.decodeAnew(bytes.Clone(carried))
+	if d.stored = nil; err == nil { // the value may point into either
+		d.known[string(carried)] = value
+	}
+	return value, err
+}
+
+func (d *Decoder) decodeAnew(carried []byte) (_ Value, err error) {
 	switch {
 	case len(carried) == 0:
 		return nil, nil

@@ -24,13 +24,13 @@ var powers = []overload{
 var numberFunctions = table{
 	"+": {
 		two(Int, Int, Int, addInts[int]),
-		two(Decimal, Decimal, Decimal, exactly((*apd.Context).Add)),
+		exactly((*apd.Context).Add),
 		two(Float, Float, Float, finite(func(a, b float64) float64 { return a + b })),
 		one(Int, Int, same[int]), one(Decimal, Decimal, same[decimal]), one(Float, Float, same[float64]),
 	},
 	"-": {
 		two(Int, Int, Int, subtractInts[int]),
-		two(Decimal, Decimal, Decimal, exactly((*apd.Context).Sub)),
+		exactly((*apd.Context).Sub),
 		two(Float, Float, Float, finite(func(a, b float64) float64 { return a - b })),
 		one(Int, Int, func(i int) (int, error) { return subtractInts(0, i) }),
 		one(Decimal, Decimal, sure(func(d decimal) decimal { return decimal{new(apd.Decimal).Neg(d.Decimal)} })),
@@ -38,7 +38,7 @@ var numberFunctions = table{
 	},
 	"*": {
 		two(Int, Int, Int, multiplyInts),
-		two(Decimal, Decimal, Decimal, multiplyDecimals),
+		exactly(multiply),
 		two(Float, Float, Float, finite(func(a, b float64) float64 { return a * b })),
 	},
 	"/": {
@@ -57,7 +57,7 @@ var numberFunctions = table{
 			}
 			return a % b, nil
 		}),
-		two(Decimal, Decimal, Decimal, decimalRemainder),
+		exactly((*apd.Context).Rem),
 	},
 	"**": powers,
 	"^":  powers,
@@ -66,8 +66,8 @@ var numberFunctions = table{
 		one(Decimal, Decimal, sure(func(d decimal) decimal { return decimal{new(apd.Decimal).Abs(d.Decimal)} })),
 		one(Float, Float, sure(math.Abs)),
 	},
-	"ceil":  {one(Decimal, Decimal, wholeDecimal((*apd.Context).Ceil)), one(Float, Float, sure(math.Ceil))},
-	"floor": {one(Decimal, Decimal, wholeDecimal((*apd.Context).Floor)), one(Float, Float, sure(math.Floor))},
+	"ceil":  {wholeDecimal((*apd.Context).Ceil), one(Float, Float, sure(math.Ceil))},
+	"floor": {wholeDecimal((*apd.Context).Floor), one(Float, Float, sure(math.Floor))},
 	"round": {
 		one(Decimal, Decimal, func(d decimal) (decimal, error) { return roundDecimal(d, 0) }),
 		one(Float, Float, sure(math.Round)),
@@ -101,7 +101,7 @@ var numberFunctions = table{
 	"decimal": {
 		one(Decimal, Decimal, same[decimal]),
 		one(Float, Decimal, func(f float64) (decimal, error) { return parseDecimal(textOf(f)) }),
-		one(Text, Decimal, parseDecimal),
+		textToDecimal,
 	},
 	"float": {
 		one(Decimal, Float, nearestFloat),

@@ -317,7 +317,11 @@ func (t *translator) widen(from term, to Kind) (term, error) {
 	if from.kind.item() == to.item() || !from.kind.item().isNumber() {
 		return from, nil
 	}
-	wide, err := t.apply(from.source, overload{gives: to, takesNil: true, run: func(a []Value) (Value, error) { return widenValue(a[0], to.item()) }}, from)
+	widening := overload{gives: to, takesNil: true, run: func(a []Value) (Value, error) { return widenValue(a[0], to.item()) }}
+	if to == Decimal && !from.maybeNil {
+		widening = intToDecimal
+	}
+	wide, err := t.apply(from.source, widening, from)
 	wide.source, wide.maybeNil = from.source, from.maybeNil
 	return wide, err
 }
