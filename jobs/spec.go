@@ -71,7 +71,7 @@ type Runtime struct {
 
 	Create       bool // the table, if it is missing
 	AllowPhoenix bool
-	// AllowMismatch loads a table that records another key template or other column types.
+	// AllowMismatch loads a table that records another key template or other column types, or files whose types differ.
 	AllowMismatch bool
 	// TableOptions ("KEY=VALUE") and FamilyOptions ("[FAMILY:]KEY=VALUE") are settings of a table that Create makes.
 	TableOptions, FamilyOptions []string

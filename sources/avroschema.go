@@ -71,9 +71,9 @@ func (t *avroType) sole() *avroType {
 // field says how a column of this type is carried.
 func (t *avroType) field() Field {
 	if sole := t.sole(); sole != nil {
-		return Field{Type: sole.carried}
+		return Field{Type: sole.carried, AlwaysNull: sole.kind == avroNull}
 	}
-	return Field{}
+	return Field{AlwaysNull: len(t.branches) == 1} // a union of null alone
 }
 
 // columns returns the fields of a file with this schema. A file that holds no records has one.
