@@ -4,7 +4,6 @@ import (
 	"bufio"
 	"bytes"
 	"cmp"
-	"encoding/binary"
 	"errors"
 	"fmt"
 	"io"
@@ -13,7 +12,6 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/array"
 	"github.com/apache/arrow-go/v18/arrow/ipc"
 	"github.com/apache/arrow-go/v18/arrow/memory"
-	flatbuffers "github.com/google/flatbuffers/go"
 )
 
 const (
@@ -23,38 +21,21 @@ const (
 	arrowUUID         = "arrow.uuid"
 )
 
-// isOldArrowStream reports whether a file begins with a size and then, with no continuation, the message of a schema.
-func isOldArrowStream(front []byte) (is bool) {
-	// The places of two fields in Message, and their values, as Message.fbs has them.
-	const versionAt, headerTypeAt, version4, version5, schemaHeader = 4, 6, 3, 4, 1
-	if len(front) < 8 || binary.LittleEndian.Uint32(front)%4 != 0 || binary.LittleEndian.Uint32(front[4:]) > 64 {
-		return false
-	}
-	_ = guarded("Arrow", func() error { // other data can point anywhere
-		message := flatbuffers.Table{Bytes: front[4:], Pos: flatbuffers.GetUOffsetT(front[4:])}
-		version := message.GetInt16Slot(versionAt, 0)
-		is = (version == version4 || version == version5) && message.GetByteSlot(headerTypeAt, 0) == schemaHeader
-		return nil
-	})
-	return is
-}
-
 // nextBatch returns a split's batches and then io.EOF. Each is valid until the next call.
 type nextBatch func() (arrow.RecordBatch, error)
 
 func openArrow(file File, split Split) (*arrow.Schema, nextBatch, error) {
 	data := io.NewSectionReader(file.Data, 0, file.Size)
 	options := []ipc.Option{
-		ipc.WithBodySizeLimit(file.Size), ipc.WithMetadataSizeLimit(min(file.Size, 64<<20)), ipc.WithAllocator(arrowMemory{file.budget}),
+		ipc.WithBodySizeLimit(file.Size), ipc.WithMetadataSizeLimit(min(file.Size, maxArrowMetadata)), ipc.WithAllocator(arrowMemory{file.budget}),
 	}
 	magic := make([]byte, len(arrowMagic))
 	if _, err := data.ReadAt(magic, 0); err != nil || string(magic) != arrowMagic {
 		return openArrowStream(bufio.NewReaderSize(data, 64<<10), split, options)
 	}
-	if size := footerSize(file, arrowMagic); size < file.Size {
-		if err := file.budget.take(size, "its footer"); err != nil {
-			return nil, nil, err
-		}
+	footer, err := readArrowFooter(file)
+	if err != nil {
+		return nil, nil, err
 	}
 	reader, err := ipc.NewFileReader(data, options...)
 	if err != nil {
@@ -70,20 +51,23 @@ func openArrow(file File, split Split) (*arrow.Schema, nextBatch, error) {
 			batch.Release()
 		}
 		if next++; next <= end {
-			batch, err = reader.RecordBatchAt(next - 1)
+			if err = footer.checkBatch(next - 1); err == nil {
+				batch, err = reader.RecordBatchAt(next - 1)
+			}
 			return batch, err
 		}
 		if split.End == file.Size {
-			err = checkArrowFooter(file)
+			err = footer.checkComplete()
 		}
 		return nil, cmp.Or(err, io.EOF)
 	}, nil
 }
 
 func openArrowStream(data *bufio.Reader, split Split, options []ipc.Option) (*arrow.Schema, nextBatch, error) {
-	stream, err := ipc.NewReader(data, options...)
+	checked := &checkedArrowStream{data: data}
+	stream, err := ipc.NewReader(checked, options...)
 	if err != nil {
-		return nil, nil, fmt.Errorf("it is not an Arrow stream: %w", err)
+		return nil, nil, cmp.Or(checked.refusal, fmt.Errorf("it is not an Arrow stream: %w", err))
 	}
 	return stream.Schema(), func() (arrow.RecordBatch, error) {
 		if split.Start > 0 { // a stream has no index, so the first split reads it all
@@ -95,7 +79,7 @@ func openArrowStream(data *bufio.Reader, split Split, options []ipc.Option) (*ar
 				err = errors.New("more data follows the end of the stream: keep each stream in a file of its own")
 			}
 		}
-		return batch, err
+		return batch, cmp.Or(checked.refusal, err)
 	}, nil
 }
 
@@ -128,9 +112,6 @@ func describeArrow(file File, _ *Options, _ []string, layout *Layout) error {
 			return err
 		}
 		for _, field := range schema.Fields() {
-			if err := checkArrowType(field.Type, 0, false); err != nil {
-				return fmt.Errorf("column %q: %w", field.Name, err)
-			}
 			form := arrowField(field.Type)
 			form.Name = field.Name
 			layout.Fields = append(layout.Fields, form)
@@ -156,29 +137,6 @@ func arrowField(t arrow.DataType) Field {
 		return Field{}
 	}
 	return newArrowColumn(array.NewBuilder(memory.DefaultAllocator, t).NewArray(), nil).field
-}
-
-// checkArrowType fails for a type that cannot be read. depth is how many others it lies in.
-func checkArrowType(t arrow.DataType, depth int, inDictionary bool) error {
-	if depth > maxDepth {
-		return errTooDeep
-	}
-	if _, isUnion := t.(arrow.UnionType); isUnion && inDictionary { // the library would take the wrong buffers for it
-		return errors.New("a union among the values of a dictionary is not supported: write the column without a dictionary")
-	}
-	switch t := t.(type) {
-	case *arrow.DictionaryType:
-		return checkArrowType(t.ValueType, depth, true)
-	case arrow.ExtensionType:
-		return checkArrowType(t.StorageType(), depth, inDictionary)
-	case arrow.NestedType:
-		for _, field := range t.Fields() {
-			if err := checkArrowType(field.Type, depth+1, inDictionary); err != nil {
-				return err
-			}
-		}
-	}
-	return nil
 }
 
 func readArrow(r *request) (Extent, error) {

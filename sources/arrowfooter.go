@@ -2,29 +2,78 @@ package sources
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/binary"
 	"errors"
+	"io"
 
 	flatbuffers "github.com/google/flatbuffers/go"
 )
 
-// checkArrowFooter fails if a message follows the last one that the footer lists. An Arrow file has
-// no count of its rows, so that is the only sign of a list that has lost its end.
-func checkArrowFooter(file File) error {
-	// The places of the two lists in Footer, and the layout of a Block, as File.fbs has them.
-	const dictionaries, batches, blockSize, metadataSizeAt, bodySizeAt = 8, 10, 24, 8, 16
-	footer := make([]byte, footerSize(file, arrowMagic))
-	footerStart := file.Size - int64(len(footer)+4+len(arrowMagic))
-	if _, err := file.Data.ReadAt(footer, footerStart); err != nil {
+// The layout of a Block, as File.fbs has it.
+const arrowBlockSize, blockMetadataSizeAt, blockBodySizeAt = 24, 8, 16
+
+// arrowFooter lists the messages of an Arrow file.
+type arrowFooter struct {
+	flatTable
+	file  File
+	check *arrowCheck
+}
+
+// readArrowFooter checks the schema and the dictionaries.
+func readArrowFooter(file File) (f arrowFooter, err error) {
+	size := footerSize(file, arrowMagic)
+	start := file.Size - size - int64(4+len(arrowMagic))
+	if size == 0 || start < 0 {
+		return f, errors.New("it is not a whole Arrow file, and may be cut short: it has no footer")
+	}
+	if err := file.budget.take(2*size, "its footer"); err != nil { // the library has a copy of its own
+		return f, err
+	}
+	data := make([]byte, size)
+	if _, err := file.Data.ReadAt(data, start); err != nil {
+		return f, err
+	}
+	f = arrowFooter{flatTable: rootTable(data), file: file, check: &arrowCheck{}}
+	if err := cmp.Or(f.checkList(footerPairsAt), f.checkList(footerDictionariesAt), f.checkList(footerBatchesAt)); err != nil {
+		return f, err
+	}
+	err = f.check.schema(f.child(footerSchemaAt))
+	first, count := f.list(footerDictionariesAt)
+	for i := flatbuffers.UOffsetT(0); i < count && err == nil; i++ {
+		err = f.checkBlock(first + i*arrowBlockSize)
+	}
+	return f, err
+}
+
+func (f arrowFooter) checkBatch(number int) error {
+	first, _ := f.list(footerBatchesAt)
+	return f.checkBlock(first + flatbuffers.UOffsetT(number*arrowBlockSize))
+}
+
+// checkBlock spares a second read of the metadata where there are no views, whose counts the library trusts.
+func (f arrowFooter) checkBlock(block flatbuffers.UOffsetT) error {
+	if len(f.check.views) == 0 {
+		return nil
+	}
+	size := int64(f.GetUint32(block + blockMetadataSizeAt))
+	data, err := io.ReadAll(io.NewSectionReader(f.file.Data, max(f.GetInt64(block), 0), min(size, maxArrowMetadata)))
+	if err != nil {
 		return err
 	}
-	table := flatbuffers.Table{Bytes: footer, Pos: flatbuffers.GetUOffsetT(footer)}
+	return f.check.message(rootTable(bytes.TrimPrefix(data, []byte(arrowContinuation))[4:])) // after its size
+}
+
+// checkComplete fails if a message follows the last one that the footer lists. An Arrow file has
+// no count of its rows, so that is the only sign of a list that has lost its end.
+func (f arrowFooter) checkComplete() error {
+	file, footerStart := f.file, f.file.Size-int64(len(f.Bytes)+4+len(arrowMagic))
 	var end int64
-	for _, list := range []flatbuffers.VOffsetT{dictionaries, batches} {
-		field := flatbuffers.UOffsetT(table.Offset(list))
-		for i := 0; field != 0 && i < table.VectorLen(field); i++ {
-			block := table.Vector(field) + flatbuffers.UOffsetT(i*blockSize)
-			end = max(end, table.GetInt64(block)+int64(table.GetInt32(block+metadataSizeAt))+table.GetInt64(block+bodySizeAt))
+	for _, list := range []flatbuffers.VOffsetT{footerDictionariesAt, footerBatchesAt} {
+		first, count := f.list(list)
+		for i := range count {
+			block := first + i*arrowBlockSize
+			end = max(end, f.GetInt64(block)+int64(f.GetInt32(block+blockMetadataSizeAt))+f.GetInt64(block+blockBodySizeAt))
 		}
 	}
 	if end == 0 { // the schema is all that there should be

@@ -95,8 +95,9 @@ func (l *parquetLeaf) take() (value []byte) {
 	return value
 }
 
+// batchReader leaves out ReadBatch, which never returns from a page that lacks its values.
 type batchReader[T any] interface {
-	ReadBatch(size int64, values []T, defined, repeats []int16) (int64, int, error)
+	ReadBatchInPage(size int64, values []T, defined, repeats []int16) (int64, int, error)
 }
 
 // converted returns a decoder that turns each stored value into its carried form.
@@ -106,7 +107,7 @@ func converted[T any](convert func(dst []byte, stored T) []byte) func(*parquetLe
 		if l.batch > len(stored) {
 			stored, values = make([]T, l.batch), make([][]byte, l.batch)
 		}
-		count, present, err := l.chunk.(batchReader[T]).ReadBatch(int64(l.batch), stored, l.defined[:], l.repeats[:])
+		count, present, err := l.chunk.(batchReader[T]).ReadBatchInPage(int64(l.batch), stored, l.defined[:], l.repeats[:])
 		arena, l.values = arena[:0], values[:present]
 		for i := range l.values {
 			start := len(arena)

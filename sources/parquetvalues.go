@@ -90,7 +90,7 @@ func deltasToPlain[T any](p *parquetPages, h *pageHeader, levels, encoded []byte
 	decoder := pqfile.NewColumnReader(schema.NewColumn(leaf, 0, 0), &onePage{next: page}, memory.DefaultAllocator, p.pool)
 	batch := make([]T, max(min(parquetBatch, batchBytes/width), 1))
 	for left := int(count); left > 0; {
-		_, n, err := decoder.(batchReader[T]).ReadBatch(int64(min(left, len(batch))), batch, nil, nil)
+		_, n, err := decoder.(batchReader[T]).ReadBatchInPage(int64(min(left, len(batch))), batch, nil, nil)
 		if err != nil || n == 0 {
 			return nil, cmp.Or(err, decoder.Err(), errors.New("a page is damaged, and lacks values"))
 		}

@@ -50,3 +50,7 @@ for name, column in [("picked-unions", pick(dense)), ("twins", pa.StructArray.fr
     table = pa.table({"v": column})
     with pa.ipc.new_stream(f"arrow-{name}.arrow", table.schema) as writer:
         writer.write(table)
+
+views = new.select(["view"])
+with pa.ipc.new_file("arrow-views.arrow", views.schema) as writer:
+    writer.write(views)
