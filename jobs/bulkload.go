@@ -87,6 +87,8 @@ type Mapping struct {
 	Where []string `json:"where,omitempty"`
 	// Set are FIELD=EXPRESSION. Each makes or replaces a field, which all that follows it can use.
 	Set []string `json:"set,omitempty"`
+	// DecimalComma reads the text of numeric types as in 1.250,50.
+	DecimalComma bool `json:"decimal_comma,omitempty"`
 }
 
 // OpenTSDB holds the settings of input in the format "opentsdb", which must agree with those of the
@@ -127,6 +129,7 @@ func BulkLoad(ctx context.Context, spec BulkLoadSpec, rt Runtime) (*Report, erro
 }
 
 func (s *session) load(ctx context.Context, spec load.Spec) (*Report, error) {
+	s.Table.AllowUnseen()
 	kind, err := s.loadKind(ctx, spec)
 	if err != nil {
 		return s.finish(runner.Result{}, err)

@@ -5,8 +5,11 @@ import (
 	"fmt"
 	"math"
 	"slices"
+	"strings"
 	"unicode/utf8"
 )
+
+const zeroDate = "0000-00-00"
 
 func isTSV(c clues) bool { return c.extension == ".tsv" || c.extension == ".tab" }
 
@@ -30,6 +33,7 @@ func newSplitter(dialect Dialect, options *Options) *splitter {
 			s.nulls, s.nullSizes = append(s.nulls, null), s.nullSizes|1<<(len(null)&63)
 		}
 	}
+	s.hasZeroDate = slices.ContainsFunc(s.nulls, func(null string) bool { return strings.HasPrefix(null, zeroDate) })
 	return s
 }
 
@@ -115,6 +119,11 @@ func (s *splitter) examine(w *window, record *Record) {
 		s.values = append(s.values, make([][]byte, fields-len(s.values))...)
 		record.Values = s.values
 		return
+	}
+	for i := 0; s.hasZeroDate && i < len(record.Values); i++ { // MySQL quotes its zero date like any other
+		if value := record.Values[i]; bytes.HasPrefix(value, []byte(zeroDate)) && slices.Contains(s.nulls, string(value)) {
+			record.Values[i] = nil
+		}
 	}
 	for s.surplus.filled == 0 && len(record.Values) > fields && len(record.Values[len(record.Values)-1]) == 0 {
 		record.Values = record.Values[:len(record.Values)-1] // separators at the end of the line

@@ -105,14 +105,16 @@ func textFormat(file File, options *Options, layout *Layout) (string, error) {
 }
 
 // textExtension returns a name's extension, looking past that of its compression.
-func textExtension(name string) string {
-	name = strings.ToLower(name)
+func textExtension(name string) string { return strings.ToLower(path.Ext(PlainName(name))) }
+
+// PlainName returns a file's name without the extensions that promise a compression.
+func PlainName(name string) string {
 	for _, c := range compressions {
-		for _, extension := range c.extensions {
-			name = strings.TrimSuffix(name, extension)
+		if extension := path.Ext(name); slices.Contains(c.extensions, strings.ToLower(extension)) {
+			return PlainName(strings.TrimSuffix(name, extension))
 		}
 	}
-	return path.Ext(name)
+	return name
 }
 
 // readHead returns up to size bytes of text from the layout's DataStart.

@@ -203,8 +203,8 @@ func Describe(file File, options Options, expected []string) (Layout, error) {
 		key := NameKey(field.Name)
 		if earlier, ok := seen[key]; ok && key != "" {
 			advice := "name all with --fields"
-			if layout.IsText() {
-				advice += " and --skip-lines 1"
+			if layout.IsText() && layout.Header != nil {
+				advice += fmt.Sprintf(" and --skip-lines %d", layout.LinesBefore)
 			}
 			return layout, fmt.Errorf("columns %d and %d are both named %q: rename one, or %s", earlier+1, i+1, field.Name, advice)
 		}

@@ -29,6 +29,7 @@ type splitter struct {
 	most        int
 	sequences   sequences
 	emptyIsNull bool
+	hasZeroDate bool // among the nulls
 
 	whole bool // no more text follows
 	text  []byte

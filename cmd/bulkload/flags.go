@@ -83,6 +83,7 @@ func mappingFlags(command *cobra.Command, m *jobs.Mapping, deletes *[]string) {
 	f.StringVar(&m.Family, "family", "", "the `family` for every field that has no other use (default d)")
 	f.StringArrayVar(&m.Columns, "column", nil, "place a field, `FIELD=FAMILY[:QUALIFIER]`; the qualifier may hold {fields}")
 	f.StringArrayVar(&m.Types, "type", nil, "encode a field as Java's Bytes.toBytes does, `FIELD=TYPE`; * is every other field")
+	f.BoolVar(&m.DecimalComma, "decimal-comma", false, "read the text of numeric types as in 1.250,50")
 	f.StringSliceVar(&m.Drop, "drop", nil, "`fields` to leave out")
 	f.StringSliceVar(&m.Only, "only", nil, "store just these `fields`, and those that --column places; OBJECT.* is the members of a nested value")
 	f.StringArrayVar(&m.Where, "where", nil, "load only the records for which an `expression` such as 'status != \"test\"' is true; repeat it for all of several")

@@ -21,6 +21,7 @@ import (
 func importTsvCommand(app *cli.App) *cobra.Command {
 	rt := app.Runtime()
 	var definitions []string
+	var maxCell, maxRecord int
 	command := &cobra.Command{
 		Use:   "importtsv -Dimporttsv.columns=COLUMNS TABLE INPUT",
 		Short: "Run a command line of HBase's ImportTsv",
@@ -41,6 +42,7 @@ func importTsvCommand(app *cli.App) *cobra.Command {
 			if err := settings.apply(&spec, rt, args[1]); err != nil {
 				return cli.Usagef("%w", err)
 			}
+			spec.Mapping.MaxCell, spec.Source.MaxRecord = maxCell, maxRecord
 			if dir != "" && dir != rt.Dir {
 				app.Warn("-Dimporttsv.bulk.output puts the job in %s, so --dir is not used", rt.Dir)
 			}
@@ -51,6 +53,9 @@ func importTsvCommand(app *cli.App) *cobra.Command {
 	cli.Keyed(command.Flags(), "define")
 	command.Flags().StringVar(&rt.Dir, "dir", "", "the job directory, a path or `URL`")
 	command.Flags().BoolVar(&rt.AllFiles, "all-files", false, "also read unfinished files such as *.tmp, and the folders of table formats")
+	command.Flags().BoolVar(&rt.DryRun, "dry-run", false, "show the first cells and the regions, and write nothing, as -Dimporttsv.dry.run=true does")
+	command.Flags().Var(cli.Size(&maxCell), "max-cell-size", "the largest cell to accept (default 10MiB)")
+	command.Flags().Var(cli.Size(&maxRecord), "max-record-size", "the longest line to accept (default 64MiB)")
 	cli.LoadFlags(command, rt)
 	cli.WorkFlags(command, rt)
 	cli.ClusterFlags(command, &rt.Cluster)
@@ -100,7 +105,7 @@ func (d definitions) apply(spec *jobs.BulkLoadSpec, rt *jobs.Runtime, inputs str
 	if d.flag("importtsv.skip.bad.lines", true) {
 		spec.MaxErrors = "100%"
 	}
-	spec.Mapping.KeepEmpty, rt.DryRun = !d.flag("importtsv.skip.empty.columns", false), d.flag("importtsv.dry.run", false)
+	spec.Mapping.KeepEmpty, rt.DryRun = !d.flag("importtsv.skip.empty.columns", false), d.flag("importtsv.dry.run", false) || rt.DryRun
 	d.takeCluster(rt)
 	hadoopURL, err := hadoopPaths(rt.Environment.Account, d.take("fs.defaultFS"))
 	if err != nil {

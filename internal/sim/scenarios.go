@@ -161,6 +161,10 @@ func (w *world) writeInput(text string) string {
 func (w *world) loadSpec(s *scenario) (jobs.BulkLoadSpec, content) {
 	c, buckets := w.someContent(s.families), pick(w, 0, 0, 3)
 	text := "id," + strings.Join(s.families, ",") + ",ttl\n"
+	dialect, end := pick(w, "", "", "", "postgres", "mysql"), ""
+	if dialect != "" { // the values then end in what must not be taken for the end of a field or a record
+		end = "\\,\\\\\\\n0"
+	}
 	rows := c.rows()
 	w.random.Shuffle(len(rows), func(a, b int) { rows[a], rows[b] = rows[b], rows[a] })
 	shaped := w.oneIn(3)
@@ -171,7 +175,10 @@ func (w *world) loadSpec(s *scenario) (jobs.BulkLoadSpec, content) {
 		}
 		text += id
 		for _, family := range s.families {
-			text += "," + c[column{row, family, "a"}]
+			text += "," + c[column{row, family, "a"}] + end
+			if dialect != "" {
+				c[column{row, family, "a"}] += ",\\\n0"
+			}
 		}
 		if text += ",36500d\n"; shaped && w.oneIn(3) { // which would win, if it were not left out
 			text, s.filtered = text+pick(w, id, "new")+strings.Repeat(",unwanted", len(s.families))+",1d\n", s.filtered+1
@@ -181,7 +188,7 @@ func (w *world) loadSpec(s *scenario) (jobs.BulkLoadSpec, content) {
 		Inputs: []string{w.writeInput(text)}, Timestamp: pick(w, nil, new(int64(oldTime))), Target: jobs.Target{Table: string(targetTable)},
 		Mapping: pick(w, jobs.Mapping{Drop: []string{"ttl"}}, jobs.Mapping{TTLField: "ttl"}),
 	}
-	spec.Mapping.Key, spec.Mapping.Salt = "{id}", saltFlag(buckets)
+	spec.Mapping.Key, spec.Mapping.Salt, spec.Source.Dialect = "{id}", saltFlag(buckets), dialect
 	if shaped {
 		spec.Mapping.Where, spec.Mapping.Set = []string{`int(trimSuffix(ttl, "d")) > 1`}, []string{"id=lower(id)"}
 	}

@@ -133,10 +133,10 @@ func (s *Source) writeRejects(job *pipeline.Job, results []*pipeline.Sorted) (st
 	return folder.String(), err
 }
 
-var unusualInNames = regexp.MustCompile(`(?i)\.(gz|zst|zstd|bz2)$|[^\pL\pN._-]`)
+var unusualInNames = regexp.MustCompile(`[^\pL\pN._-]`)
 
 func rejectsName(number int, f *File, layout *sources.Layout) string {
-	name := fmt.Sprintf("%d-%.100s", number+1, unusualInNames.ReplaceAllString(path.Base(f.URL), ""))
+	name := fmt.Sprintf("%d-%.100s", number+1, unusualInNames.ReplaceAllString(sources.PlainName(path.Base(f.URL)), ""))
 	if !layout.IsText() || layout.Format == "json" {
 		name += ".jsonl"
 	}

@@ -238,6 +238,9 @@ func (s *Source) failure(job *pipeline.Job, results []*pipeline.Sorted) error {
 }
 
 func (s *Source) rejectsHint() string {
+	if s.Options.Verbatim {
+		return " (-Dimporttsv.skip.bad.lines=true sets bad rows aside)"
+	}
 	if s.NoRejects {
 		return ""
 	}

@@ -59,7 +59,7 @@ func (m *Mapping) bindMapper(fields []sources.Field, verbatim bool) Binding {
 	bind := func(t template) (bound []boundPart) {
 		for _, p := range t {
 			in := find(p.field)
-			in.convert, _ = p.convert(in.source, m.givenType(p.field)) // Parse has checked the steps
+			in.convert, _ = p.convert(in.source, m.givenType(p.field), m.mark(p.field)) // Parse has checked the steps
 			bound = append(bound, boundPart{in, p.literal})
 		}
 		return bound
@@ -68,7 +68,7 @@ func (m *Mapping) bindMapper(fields []sources.Field, verbatim bool) Binding {
 	for _, c := range m.columns {
 		if in := find(c.field); in.index >= 0 {
 			stored := m.storedType(fields[in.index])
-			in.convert = stored.From(in.source)
+			in.convert = stored.With(m.mark(c.field)).From(in.source)
 			b.columns = append(b.columns, boundColumn{in, c.known, c.familyIndex, bind(c.qualifier), m.KeepEmpty})
 		}
 	}
@@ -79,7 +79,7 @@ func (m *Mapping) bindMapper(fields []sources.Field, verbatim bool) Binding {
 		}
 	}
 	for _, name := range m.OrderBy {
-		b.order = append(b.order, newOrderField(find(name), m.givenType(name)))
+		b.order = append(b.order, newOrderField(find(name), m.markedType(name)))
 	}
 	b.timestamp, b.ttl = find(m.TimestampField), find(m.TTLField)
 	var timeType values.Type
@@ -91,7 +91,7 @@ func (m *Mapping) bindMapper(fields []sources.Field, verbatim bool) Binding {
 	if b.verbatim = verbatim; verbatim {
 		b.timestamp.convert, b.ttl.convert = parseJavaLong, rawTTL
 	}
-	b.extra = m.storedType(sources.Field{Name: "*"}).From(values.Text)
+	b.extra = m.storedType(sources.Field{Name: "*"}).With(m.mark("*")).From(values.Text)
 	b.plain = m.TimestampField == "" && m.TTLField == ""
 	return Binding{Map: b.mapRecord, Row: &b.Row, Wanted: wanted}
 }

@@ -111,11 +111,11 @@ func (l *slot) forExpressions() expression.Field {
 			return l.result, nil
 		}}
 	}
-	field := l.field
+	field, mark := l.field, values.Point
 	if l.formula == nil {
-		field = l.shaper.typeOf(field.Name)
+		field, mark = l.shaper.typeOf(field.Name), m.inputMark(field.Name)
 	}
-	in, decoder := input{name: l.field.Name, source: values.Form(l.field.Type)}, expression.NewDecoder(values.Form(l.field.Type), m.storedType(field))
+	in, decoder := input{name: l.field.Name, source: values.Form(l.field.Type)}, expression.NewDecoder(values.Form(l.field.Type), m.storedType(field).With(mark))
 	var decoded expression.Value
 	row := 0
 	return expression.Field{Kind: decoder.Kind, Read: func() (_ expression.Value, err error) {

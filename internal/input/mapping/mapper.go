@@ -62,7 +62,7 @@ func (m *mapper) mapRecord(record *sources.Record) error {
 	}
 	for _, i := range m.nameless {
 		if len(record.Values[i]) > 0 {
-			return fmt.Errorf("column %d has a value and no name: name it in the header, or name all with --fields and --skip-lines 1", i+1)
+			return fmt.Errorf("column %d has a value and no name: name it in the header, or name all with --fields and pass over the header with --skip-lines", i+1)
 		}
 	}
 	m.row, m.cell.Timestamp, m.cell.Type = digest.Row(m.Key), m.mapping.Schema.Timestamp, cell.Put
@@ -218,7 +218,7 @@ func (in *input) problem(value []byte, cause error) error {
 	if textOf := values.TextOf(in.source); textOf != nil {
 		value, _ = textOf(nil, value)
 	}
-	return fmt.Errorf("field %q: %.80q %w", in.name, value, cause)
+	return fmt.Errorf("field %q: %.80q %w", in.name, value, values.Advise(cause, value))
 }
 
 // readTimes sets the timestamp and the tags of the record's cells.

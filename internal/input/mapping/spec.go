@@ -38,6 +38,7 @@ type Spec struct {
 	NullDeletes    bool     `json:"null_deletes,omitempty"`
 	Where          []string `json:"where,omitempty"`
 	Set            []string `json:"set,omitempty"`
+	DecimalComma   bool     `json:"decimal_comma,omitempty"`
 }
 
 // Rules are a Spec that has been checked.

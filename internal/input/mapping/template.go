@@ -43,7 +43,7 @@ func parseTemplate(text string) (template, error) {
 		if p.field == "" {
 			return nil, fmt.Errorf("template %q has braces without a field", text)
 		}
-		if _, err := p.convert(values.Text, nil); err != nil {
+		if _, err := p.convert(values.Text, nil, values.Point); err != nil {
 			return nil, fmt.Errorf("template %q: %w", text, err)
 		}
 		t = append(t, p)
@@ -62,15 +62,18 @@ func (t template) fields() (names []string) {
 
 // convert returns what turns a value into its part of the result. A bare field is its text, in
 // every input format, unless the user gave it a type. Steps always start from the text.
-func (p part) convert(source values.Form, given *values.Type) (values.Convert, error) {
+func (p part) convert(source values.Form, given *values.Type, mark values.Mark) (values.Convert, error) {
 	if given == nil {
 		given = &values.Type{}
 	} else if len(p.steps) == 0 {
-		return given.From(source), nil
+		return given.With(mark).From(source), nil
 	}
 	convert := values.TextOf(source)
+	if convert != nil {
+		mark = values.Point
+	}
 	for _, text := range p.steps {
-		step, err := parseStep(strings.TrimSpace(text), *given)
+		step, err := parseStep(strings.TrimSpace(text), *given, mark)
 		if err != nil {
 			return nil, err
 		}
@@ -79,8 +82,8 @@ func (p part) convert(source values.Form, given *values.Type) (values.Convert, e
 	return convert, nil
 }
 
-// parseStep returns a step. given says how to read a time.
-func parseStep(text string, given values.Type) (values.Convert, error) {
+// parseStep returns a step. given says how to read a time, and mark how to read a number.
+func parseStep(text string, given values.Type, mark values.Mark) (values.Convert, error) {
 	name, argument, hasArgument := strings.Cut(text, ":")
 	size, err := strconv.Atoi(argument)
 	validSize := err == nil && size > 0 && size <= cell.MaxRowLen
@@ -106,7 +109,7 @@ func parseStep(text string, given values.Type) (values.Convert, error) {
 	if err != nil || text == "" {
 		return nil, fmt.Errorf("step %q is not known: use pad:N, rpad:N, reverse, domain, lower, upper, md5[:N], ms, revtime, signed or a type", text)
 	}
-	return t.Parse, nil
+	return t.With(mark).From(values.Text), nil
 }
 
 var textSteps = map[string]values.Convert{

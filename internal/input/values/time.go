@@ -1,6 +1,7 @@
 package values
 
 import (
+	"cmp"
 	"encoding/binary"
 	"errors"
 	"fmt"
@@ -8,7 +9,6 @@ import (
 	"strings"
 	"sync/atomic"
 	"time"
-	_ "time/tzdata" // a static binary may run where there is no zone database
 )
 
 // usualLayouts are the spellings that can be read without being told: the year comes first, or the
@@ -28,117 +28,138 @@ var usualLayouts = func() (layouts []string) {
 	return layouts
 }()
 
-var (
-	dayOrMonthFirst = regexp.MustCompile(`^\d{1,2}[-/.]\d{1,2}[-/.]\d{2,4}`)
-	javaLetters     = map[string]string{
-		"yyyy": "2006", "uuuu": "2006", "yy": "06", "MMMM": "January", "MMM": "Jan", "MM": "01", "M": "1", "dd": "02", "d": "2",
-		"EEEE": "Monday", "EEE": "Mon", "HH": "15", "H": "15", "hh": "03", "h": "3", "mm": "04", "m": "4", "ss": "05", "s": "5",
-		"a": "PM", "XXX": "Z07:00", "XX": "Z0700", "X": "Z07", "Z": "Z0700", "SSS": "000", "SSSSSS": "000000", "SSSSSSSSS": "000000000",
+// javaLayouts are those of the toString of Java's Date and ZonedDateTime, which need no telling either.
+var javaLayouts = func() (layouts []layout) {
+	for _, pattern := range []string{"EEE MMM dd HH:mm:ss zzz yyyy", "yyyy-MM-dd'T'HH:mm[:ss]XXX'['VV']'"} {
+		l, _ := parseLayout(pattern)
+		layouts = append(layouts, l)
 	}
-	epochUnits = map[string]time.Duration{
+	return layouts
+}()
+
+var (
+	dayOrMonthFirst = regexp.MustCompile(`^\d{1,2}([-/.])\d{1,2}([-/.])(\d{2,4})(?:(,? |T)\d\d?:\d\d(:\d\d)?( ?[AaPp][Mm])?)?`)
+	epochUnits      = map[string]time.Duration{
 		"epoch-s": time.Second, "epoch-ms": time.Millisecond, "epoch-us": time.Microsecond, "epoch-ns": time.Nanosecond,
+	}
+	// layoutsOfDigits are the likely meanings of a plain number, by its length.
+	layoutsOfDigits = map[int]string{
+		9: "epoch-s", 10: "epoch-s", 12: "yyyyMMddHHmm", 13: "epoch-ms", 14: "yyyyMMddHHmmss", 16: "epoch-us", 17: "yyyyMMddHHmmssSSS", 19: "epoch-ns",
 	}
 )
 
 // timeReader parses dates and times. It is safe for concurrent use.
 type timeReader struct {
+	name     string // of the type
 	given    string // the user's layout
-	layouts  []string
+	layout   layout
 	epoch    time.Duration // the unit of a plain number, if that is the layout
 	zone     *time.Location
-	lastUsed *atomic.Int32 // a column nearly always keeps to one spelling
+	lastUsed *atomic.Int32 // of the usual layouts, since a column nearly always keeps to one spelling
 }
 
-func newTimeReader(layout, zone string) (timeReader, error) {
-	r := timeReader{given: layout, layouts: usualLayouts, epoch: epochUnits[layout], lastUsed: new(atomic.Int32)}
-	var err error
+func newTimeReader(name, pattern, zone string) (r *timeReader, err error) {
+	r = &timeReader{name: name, given: pattern, epoch: epochUnits[pattern], lastUsed: new(atomic.Int32)}
 	if r.zone, err = Zone(zone); err != nil {
 		return r, fmt.Errorf("%w: use a name such as Europe/Paris, or an offset such as +01:00", err)
 	}
-	if layout == "" || r.epoch != 0 {
-		return r, nil
+	if pattern != "" && r.epoch == 0 {
+		r.layout, err = parseLayout(pattern)
 	}
-	translated, err := fromJavaPattern(layout)
-	r.layouts = []string{translated}
 	return r, err
 }
 
-// fromJavaPattern turns a DateTimeFormatter pattern, which is what HBase's users know, into Go's form.
-func fromJavaPattern(pattern string) (string, error) {
-	var layout strings.Builder
-	for rest := pattern; rest != ""; {
-		run := rest[:len(rest)-len(strings.TrimLeft(rest, rest[:1]))]
-		switch first := rest[0] | 0x20; {
-		case rest[0] == '\'':
-			var literal string
-			literal, rest, _ = strings.Cut(rest[1:], "'")
-			layout.WriteString(literal)
-			continue
-		case first >= 'a' && first <= 'z' && run != "T":
-			if javaLetters[run] == "" {
-				return "", fmt.Errorf("layout %q: %q is not supported; write it like yyyy-MM-dd HH:mm:ss.SSSXXX, or use epoch-s or epoch-ms", pattern, run)
-			}
-			layout.WriteString(javaLetters[run])
-		default:
-			run = rest[:1]
-			layout.WriteString(run)
-		}
-		rest = rest[len(run):]
-	}
-	if strings.Contains(pattern, "d") && !strings.Contains(pattern, "M") {
-		return "", fmt.Errorf("layout %q has a day and no month: the month is MM, and mm is the minute", pattern)
-	}
-	return layout.String(), nil
-}
-
-func (r timeReader) read(text string) (time.Time, error) {
-	if r.epoch != 0 {
+func (r *timeReader) read(text string) (time.Time, error) {
+	switch {
+	case r.epoch != 0:
 		count, err := ParseInt([]byte(text), 8)
 		return timeIn(count, r.epoch), err
+	case r.given == "":
+		return r.readUsual(text)
 	}
-	zone := r.zone
-	if r.given == "" && (strings.HasSuffix(text, " UTC") || strings.HasSuffix(text, " GMT")) {
+	instant, err := r.readAs(r.layout, text)
+	if errors.Is(err, errNoSuchTime) {
+		err = cmp.Or(zeroDate(text), fmt.Errorf("%w of the form %s", err, r.given))
+	}
+	return instant, err
+}
+
+func (r *timeReader) readAs(l layout, text string) (time.Time, error) {
+	w := written{year: 1970}
+	if rest, ok := l.read(text, &w); !ok || rest != "" {
+		return time.Time{}, errNoSuchTime
+	}
+	local, err := w.local()
+	switch {
+	case err != nil:
+		return local, err
+	case w.hasOffset:
+		return withOffset(local, w.offset), nil
+	case w.zone != "":
+		return inNamedZone(local, w.zone, r.zone)
+	}
+	return inZone(local, r.zone)
+}
+
+func (r *timeReader) readUsual(whole string) (time.Time, error) {
+	text, zone := whole, r.zone
+	if strings.HasSuffix(text, " UTC") || strings.HasSuffix(text, " GMT") {
 		text, zone = text[:len(text)-4], time.UTC
 	}
-	if r.given == "" && dayOrMonthFirst.MatchString(text) {
-		return time.Time{}, errors.New("could have its day or its month first: give the layout, as in date:dd/MM/yyyy or date:MM/dd/yyyy")
+	if leadingDigits(text) <= 2 {
+		if parts := dayOrMonthFirst.FindStringSubmatch(text); parts != nil {
+			return time.Time{}, r.askForOrder(parts)
+		}
+	}
+	if strings.HasSuffix(text, "]") || (len(text) > 3 && isLetter(text[0]) && text[3] == ' ') {
+		for _, l := range javaLayouts {
+			if instant, err := r.readAs(l, text); !errors.Is(err, errNoSuchTime) {
+				return instant, err
+			}
+		}
 	}
 	first := int(r.lastUsed.Load())
-	for i := range r.layouts {
-		position := (first + i) % len(r.layouts)
-		instant, err := time.ParseInLocation(r.layouts[position], text, zone)
+	for i := range usualLayouts {
+		position := (first + i) % len(usualLayouts)
+		instant, err := time.Parse(usualLayouts[position], text)
 		if err != nil {
 			continue
 		}
 		if position != first {
 			r.lastUsed.Store(int32(position))
 		}
-		if zone == time.UTC || strings.Contains(r.layouts[position], "Z07") {
+		if zone == time.UTC || strings.Contains(usualLayouts[position], "Z07") {
 			return instant, nil
 		}
-		return instant, checkLocalTime(instant, r.layouts[position], text)
+		return inZone(instant, zone)
 	}
-	if r.given != "" {
-		return time.Time{}, fmt.Errorf("is not a real date or time of the form %s", r.given)
+	example := "yyyyMMddHHmm or " + r.name + ":epoch-s"
+	if likely := layoutsOfDigits[len(text)]; likely != "" && leadingDigits(text) == len(text) {
+		example = likely
 	}
-	return time.Time{}, errors.New("is not a real date or time such as 2026-01-31 or 2026-01-31T08:00:00Z: " +
-		"give its layout, as in time:yyyyMMddHHmm or time:epoch-s")
+	return time.Time{}, cmp.Or(zeroDate(whole),
+		fmt.Errorf("%w such as 2026-01-31 or 2026-01-31T08:00:00Z: give its layout, as in %s:%s", errNoSuchTime, r.name, example))
 }
 
-// checkLocalTime fails for a time of day that a change of the clocks skips or repeats.
-func checkLocalTime(instant time.Time, layout, text string) error {
-	written, _ := time.Parse(layout, text)
-	if written.Hour() != instant.Hour() || written.Minute() != instant.Minute() {
-		return fmt.Errorf("does not occur in %s, where the clocks go forward then", instant.Location())
+// askForOrder offers the two layouts that fit a match of dayOrMonthFirst.
+func (r *timeReader) askForOrder(parts []string) error {
+	first, second, year, beforeClock, seconds, half := parts[1], parts[2], parts[3], parts[4], parts[5], parts[6]
+	rest := second + strings.Repeat("y", len(year))
+	switch {
+	case half != "":
+		rest += beforeClock + "hh:mm" + ":ss"[:len(seconds)] + half[:len(half)-2] + "a"
+	case beforeClock != "":
+		rest += beforeClock + "HH:mm" + ":ss"[:len(seconds)]
 	}
-	_, offset := instant.Zone()
-	for _, nearby := range []time.Duration{-24 * time.Hour, 24 * time.Hour} {
-		_, other := instant.Add(nearby).Zone()
-		if _, atTwin := instant.Add(time.Duration(offset-other) * time.Second).Zone(); other != offset && atTwin == other {
-			return fmt.Errorf("occurs twice in %s, where the clocks go back then: write it with its offset", instant.Location())
-		}
+	return fmt.Errorf("could have its day or its month first: give the layout, as in '%[1]s:dd%[2]sMM%[3]s' or '%[1]s:MM%[2]sdd%[3]s'", r.name, first, rest)
+}
+
+// zeroDate returns the error for MySQL's stand-in for no date, or nil for other text.
+func zeroDate(text string) error {
+	if !strings.HasPrefix(text, "0000-00-00") || len(text) > len("0000-00-00 00:00:00.000000") || strings.Trim(text, "0-: .") != "" {
+		return nil
 	}
-	return nil
+	return fmt.Errorf(`is not a real date, but MySQL's zero: to leave it out of delimited text, give --null '\N' --null '%s'`, text)
 }
 
 func timeIn(count int64, unit time.Duration) time.Time {
@@ -158,7 +179,11 @@ func carriedTime(value []byte) time.Time {
 func appendTime(dst []byte, instant time.Time, unit time.Duration) ([]byte, error) {
 	count := instant.Unix()*int64(time.Second/unit) + int64(instant.Nanosecond())/int64(unit)
 	if instant.Nanosecond()%int(unit) != 0 {
-		return nil, fmt.Errorf("is finer than %s: store it as time-us, time-ns or string", unit)
+		finer := "time-ns"
+		if instant.Nanosecond()%int(time.Microsecond) == 0 {
+			finer = "time-us"
+		}
+		return nil, fmt.Errorf("is finer than %s: give it the type %s", unit, finer)
 	}
 	if !timeIn(count, unit).Equal(instant) {
 		return nil, fmt.Errorf("does not fit in an int64 in units of %s", unit)

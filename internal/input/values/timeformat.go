@@ -21,7 +21,7 @@ type timePart func(dst []byte, instant time.Time) []byte
 
 // NewTimeFormat returns what writes a time in a zone, by a pattern of Java's DateTimeFormatter.
 func NewTimeFormat(pattern, zone string) (func(time.Time) string, error) {
-	reader, err := newTimeReader("", zone)
+	reader, err := newTimeReader("time", "", zone)
 	if err != nil {
 		return nil, err
 	}

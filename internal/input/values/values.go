@@ -46,6 +46,7 @@ type Type struct {
 
 	carried Form          // the source type whose values are stored as they are
 	unit    time.Duration // of a time
+	mark    Mark          // of a number
 }
 
 var types = map[string]Type{
@@ -86,7 +87,7 @@ func ParseType(text string) (Type, error) {
 	if t.name = name; t.unit == 0 {
 		return t, nil
 	}
-	reader, err := newTimeReader(layout, zone)
+	reader, err := newTimeReader(name, layout, zone)
 	t.Parse = func(dst, text []byte) ([]byte, error) {
 		instant, err := reader.read(string(bytes.TrimSpace(text)))
 		if err != nil {
@@ -112,6 +113,8 @@ func (t Type) From(source Form) Convert {
 	switch {
 	case source == t.carried || (source == Bytes && t.IsText()):
 		return nil
+	case source == Text && t.mark != Point:
+		return Chain(t.mark.appendWithPoint, t.Parse)
 	case source == Text:
 		return t.Parse
 	case t.IsTime() && (source == Time || source == Date):

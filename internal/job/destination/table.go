@@ -61,14 +61,15 @@ type Table struct {
 	Name   hbase.TableName
 	Client *cluster.Client // nil until it is connected
 
-	attempt *job.Attempt
-	spec    Spec
-	options target.Options
-	prefix  target.Prefix
-	live    *hbase.Schema
-	hidden  error // why live has only the name, if so
-	created bool
-	staging *loader.Staging
+	attempt     *job.Attempt
+	spec        Spec
+	options     target.Options
+	prefix      target.Prefix
+	live        *hbase.Schema
+	hidden      error // why live has only the name, if so
+	created     bool
+	mayBeUnseen bool
+	staging     *loader.Staging
 
 	historyFor string // a flag that depends on the table's history
 	rowsNeeded bool   // the next job will go by this one's rows
@@ -98,6 +99,9 @@ func Dial(ctx context.Context, a *job.Attempt, zk string) (*cluster.Client, erro
 	return client, err
 }
 
+// AllowUnseen lets a dry run go without the table if no cluster is named.
+func (t *Table) AllowUnseen() { t.mayBeUnseen = true }
+
 // Connect looks for the table, which the job may be allowed to create. Without a name it does nothing.
 func (t *Table) Connect(ctx context.Context) error {
 	if t.Name == "" {
@@ -105,6 +109,9 @@ func (t *Table) Connect(ctx context.Context) error {
 	}
 	err := t.ConnectToExisting(ctx)
 	switch {
+	case errors.Is(err, cluster.ErrNoAddress) && t.attempt.DryRun && t.mayBeUnseen:
+		t.attempt.Warn("no cluster is named, so this dry run shows a new table, and checks nothing against table %s: --zk names one", t.Name)
+		return nil
 	case errors.Is(err, cluster.ErrNoTable) && t.attempt.Create:
 		return nil
 	case errors.Is(err, cluster.ErrNoTable):

@@ -87,8 +87,13 @@ func (r *run) prepare(ctx context.Context) (err error) {
 	if r.places, err = places(r.Attempt.Storage, r.Spec.Load.Inputs); err != nil {
 		return err
 	}
+	r.Table.AllowUnseen()
 	if err := r.Table.Connect(ctx); err != nil {
 		return err
+	}
+	if r.Table.Client == nil {
+		r.Attempt.Warn("a ledger belongs to a table, so without the cluster every file counts as new")
+		return nil
 	}
 	if r.dir, err = r.Attempt.NamedDir(); r.dir != nil || err != nil {
 		return err

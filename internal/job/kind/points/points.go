@@ -98,7 +98,9 @@ func (r *recipe) Settle(ctx context.Context, with *pipeline.Job, source *ingest.
 	}
 	table := opentsdb.UIDTable{Client: r.table.Client, Name: r.uidTable, Limits: cluster.NewLimits(r.attempt.Calls, r.attempt.CallsPerServer, r.attempt.Calls)}
 	if table.Client == nil { // a build needs the UIDs too
-		if table.Client, err = destination.Dial(ctx, r.attempt, ""); err != nil {
+		if table.Client, err = destination.Dial(ctx, r.attempt, ""); errors.Is(err, cluster.ErrNoAddress) && r.attempt.DryRun {
+			return r.pretend(ctx, with, source)
+		} else if err != nil {
 			return err
 		}
 		r.attempt.OnClose(table.Client.Close)
@@ -128,6 +130,19 @@ func (r *recipe) Settle(ctx context.Context, with *pipeline.Job, source *ingest.
 	} else if err := r.assign(ctx, table, missing); err != nil {
 		return err
 	}
+	r.settled = true
+	return nil
+}
+
+// pretend is Settle for a dry run without a cluster, which cannot know that a metric is unknown.
+func (r *recipe) pretend(ctx context.Context, with *pipeline.Job, source *ingest.Source) error {
+	r.attempt.Warn("no cluster is named, so all UIDs are made up, and every metric counts as known")
+	collector := *source
+	collector.Bind = r.names.Collect
+	if err := collector.Survey(ctx, with, "names"); err != nil {
+		return err
+	}
+	r.names.Pretend()
 	r.settled = true
 	return nil
 }
