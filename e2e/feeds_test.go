@@ -181,6 +181,11 @@ func TestTheFeedInTheManual(t *testing.T) {
 	if rows := run.with("--dir", t.TempDir(), "--where", `op != "r" && source.lsn > 1040`).report(t, 0).Rows; rows.Written != 1 {
 		t.Errorf("after the truncation, the rows are %+v", rows)
 	}
+	mysql := writeFile(t, "a", `{"id":7,"v":"new","source":{"file":"bin.000002","pos":10,"row":0}}
+{"id":7,"v":"old","source":{"file":"bin.000002","pos":9,"row":1}}
+{"id":7,"v":"older","source":{"file":"bin.000001","pos":99,"row":0}}`)
+	bulkload("run", mysql, "--table", table, "--key", "{id}", "--only", "v", "--order-by", "source.file,source.pos,source.row", "--replace", "--dir", t.TempDir()).exits(t, 0)
+	testbed.Equal(t, "once replaced", newestValues(hbase, table), []string{"7 d:v new"})
 	run.with("--replace").exits(t, 2, "--replace cannot be combined")
 	bulkload("run", folder, "--table", table, "--format", "opentsdb", "--order-by", "lsn").exits(t, 2, "only --salt")
 }

@@ -197,6 +197,7 @@ func TestChangesThatNeedACloserLook(t *testing.T) {
 		{"", put + `{"before":null,"after":null,"op":"t","lsn":6}`, "line 2: it says that the source table was truncated"},
 		{"", put + "nil", "line 2: it is not a JSON object"},
 		{"", `{"id":1,"lsn":6,"a":"__debezium_unavailable_value","b":["__debezium_unavailable_value"],"c":1}` + "\n" + put, "map[1/a:x 1/c:1]"},
+		{"", put + `{"id":1,"lsn":6,"a":[95,95,100,101,98,101,122,105,117,109,95,117,110,97,118,97,105,108,97,98,108,101,95,118,97,108,117,101]}`, "map[1/a:x]"},
 	} {
 		f := feedJob{spec: mapping.Spec{OrderBy: []string{"lsn"}, NullDeletes: true}, keep: c.keep, files: strings.Split(c.text, "\n\n")}
 		cells, err := f.run(t, 7)

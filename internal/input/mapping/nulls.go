@@ -54,7 +54,7 @@ var placeholders = func() []string {
 	encoded := base64.StdEncoding.EncodeToString([]byte(placeholder))
 	return []string{
 		placeholder, encoded, `["` + placeholder + `"]`, `["` + encoded + `"]`,
-		strings.ReplaceAll(fmt.Sprint([]byte(placeholder)), " ", ","), `["b68a35a7-17ad-35b3-af2a-ae46edb4545a"]`,
+		strings.ReplaceAll(fmt.Sprint([]rune(placeholder)), " ", ","), `["b68a35a7-17ad-35b3-af2a-ae46edb4545a"]`,
 	}
 }()
 
