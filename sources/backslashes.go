@@ -72,10 +72,10 @@ func noticeSequences(head []byte, read reading, options *Options, layout *Layout
 
 func findBackslashes(head []byte, start int, d Dialect) (seen backslashes) {
 	for at := start; at < len(head); at++ {
-		switch b := head[at]; {
-		case b == '\\':
+		switch head[at] {
+		case '\\':
 			at++
-		case b == d.LineEnd || b == d.Separator[0]:
+		case d.LineEnd, d.Separator[0]:
 			seen.addField(bytes.TrimSuffix(head[start:at], []byte("\r")), start, d)
 			start = at + 1
 		}
