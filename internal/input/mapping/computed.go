@@ -83,7 +83,9 @@ func (s *shaper) madeField(name string, kind expression.Kind) sources.Field {
 	old := s.typeOf(name)
 	own, _ := values.ParseType(string(cmp.Or(old.StoreAs, old.Type)))
 	if !own.IsText() && expression.NewDecoder(values.Form(old.Type), own).Kind == kind {
-		made.StoreAs = cmp.Or(old.StoreAs, old.Type)
+		if made.StoreAs = cmp.Or(old.StoreAs, old.Type); old.Type == sources.Date {
+			made.Type = old.Type // so that its text in a key stays as it was
+		}
 	}
 	return made
 }
@@ -144,7 +146,9 @@ func (l *slot) compute() (err error) {
 		return nil
 	}
 	c.buffer = expression.Append(c.buffer[:0], l.result)
-	l.value, l.absent = c.buffer, false
+	if l.value, l.absent = c.buffer, false; l.field.Type == sources.Date && len(l.value) > 8 {
+		return rowError{fmt.Errorf("%s: the result is finer than the milliseconds that a date holds", c.label)}
+	}
 	return nil
 }
 
