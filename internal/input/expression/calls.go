@@ -10,6 +10,8 @@ import (
 	"github.com/agnivade/levenshtein"
 	"github.com/cockroachdb/apd/v3"
 	"github.com/expr-lang/expr/ast"
+
+	"github.com/hbulk/hbulk/internal/input/values"
 )
 
 // overload is what a function or an operator does with arguments of certain kinds.
@@ -117,6 +119,12 @@ func (t *translator) call(node ast.Node, name string, nodes ...ast.Node) (term, 
 		return term{}, mismatch(name, arguments, functions[name])
 	}
 	o := functions[name][i]
+	if t.scope.Mark != values.Point && (name == "int" || name == "decimal" || name == "float") && o.takes[0] == Text && !arguments[0].constant {
+		withPoint := values.Chain(decimalType.With(t.scope.Mark).From(values.Text), decimalType.Format)
+		if arguments[0], err = t.apply(node, one(Text, Text, converting(withPoint)), arguments[0]); err != nil {
+			return term{}, err
+		}
+	}
 	for i := range arguments {
 		if o.takes[i] == list {
 			continue

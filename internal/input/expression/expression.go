@@ -16,6 +16,8 @@ import (
 	"github.com/expr-lang/expr/parser"
 	"github.com/expr-lang/expr/parser/lexer"
 	"github.com/expr-lang/expr/vm"
+
+	"github.com/hbulk/hbulk/internal/input/values"
 )
 
 const (
@@ -87,6 +89,8 @@ type Scope struct {
 	Field func(name string) (Field, error)
 	// File points at the URL of the file that the rows come from.
 	File *string
+	// Mark is that of the numbers in text that comes from the row.
+	Mark values.Mark
 }
 
 // Field gives a field's value in the current row.

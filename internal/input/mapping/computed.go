@@ -68,7 +68,7 @@ func (s *shaper) compile(f formula, compile func(expression.Scope) (*expression.
 		c.inputs = append(c.inputs, l)
 		return l.forExpressions(), nil
 	}
-	if c.Program, err = compile(expression.Scope{Field: find, File: &s.file}); err != nil {
+	if c.Program, err = compile(expression.Scope{Field: find, File: &s.file, Mark: s.mapping.formulaMark()}); err != nil {
 		return nil, fmt.Errorf("%s: %w", f.label, err)
 	}
 	return c, nil
@@ -116,6 +116,8 @@ func (l *slot) forExpressions() expression.Field {
 	field, mark := l.field, values.Point
 	if l.formula == nil {
 		field, mark = l.shaper.typeOf(field.Name), m.inputMark(field.Name)
+	} else if l.formula.Kind == expression.Text {
+		mark = m.formulaMark()
 	}
 	in, decoder := input{name: l.field.Name, source: values.Form(l.field.Type)}, expression.NewDecoder(values.Form(l.field.Type), m.storedType(field).With(mark))
 	var decoded expression.Value

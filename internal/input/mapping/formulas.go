@@ -90,6 +90,9 @@ func (m *Mapping) checkFormulas() error {
 		}
 		for _, made := range s.made {
 			key, field := sources.NameKey(made.field.Name), s.slot(made.field.Name).field
+			if s.slot(key).formula.Kind == expression.Text && !slices.Contains(m.madeAsText, key) {
+				m.madeAsText = append(m.madeAsText, key)
+			}
 			if field.Name = key; !slices.Contains(m.madeForms[key], field) {
 				m.madeForms[key] = append(m.madeForms[key], field)
 			}

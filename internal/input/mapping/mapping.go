@@ -34,9 +34,10 @@ type Mapping struct {
 	*Rules
 	Schema *rows.Schema
 
-	inputs    Inputs                     // as the files offer them
-	madeForms map[string][]sources.Field // as Inputs.Forms, for the fields that --set makes
-	columns   []column
+	inputs     Inputs                     // as the files offer them
+	madeAsText []string                   // the fields whose last --set gives text
+	madeForms  map[string][]sources.Field // as Inputs.Forms, for the fields that --set makes
+	columns    []column
 }
 
 // column is a placement with its family and, if it has a fixed qualifier, its place in the schema.

@@ -17,8 +17,19 @@ func (m *Mapping) inputMark(field string) values.Mark {
 	return values.Comma
 }
 
-// mark is inputMark for the field that the mapper gets. What --set makes has a point.
+// formulaMark is for text in an expression, which may have come from the input or from a number.
+func (m *Mapping) formulaMark() values.Mark {
+	if m.DecimalComma {
+		return values.CommaOrPoint
+	}
+	return values.Point
+}
+
+// mark is inputMark for the field that the mapper gets. A number that --set makes has a point.
 func (m *Mapping) mark(field string) values.Mark {
+	if containsName(m.madeAsText, field) {
+		return m.formulaMark()
+	}
 	if slices.ContainsFunc(m.sets, func(set formula) bool { return containsName([]string{set.name}, field) }) {
 		return values.Point
 	}

@@ -76,3 +76,14 @@ func TestAWrongExpressionIsAUsageError(t *testing.T) {
 		}
 	}
 }
+
+func TestExpressionsTakeNoGroupingForAPoint(t *testing.T) {
+	converted := mapping.Spec{Key: "{id}", DecimalComma: true, Set: list{`v=decimal(v) * decimal("1.000")`}}
+	typed := mapping.Spec{Key: "{id}", DecimalComma: true, Set: list{"w=trim(v)"}, Types: list{"w=int16"}, Only: list{"w"}}
+	checkCases(t, []mappingCase{
+		{converted, "id;v\n1;1.250,5\n", "1/d:v=1250.5000"},
+		{converted, "id;v\n1;1.250\n", "error: could have a decimal point"},
+		{typed, "id;v\n1;2,0\n", `1/d:w=\x00\x02`},
+		{typed, "id;v\n1;1.000\n", "error: could have a decimal point"},
+	})
+}
