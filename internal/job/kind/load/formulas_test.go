@@ -66,7 +66,7 @@ func TestAWrongExpressionIsAUsageError(t *testing.T) {
 		{mapping.Spec{Set: list{"a=1"}, Only: list{"qty"}}, people, "add it to --only"},
 	} {
 		c.spec.Key = "{id}"
-		if _, _, _, err := planned(t, c.spec, "input.txt", c.content); !errors.Is(err, job.ErrSpec) || !strings.Contains(err.Error(), c.want) {
+		if _, _, err := planned(t, c.spec, "input.txt", c.content); !errors.Is(err, job.ErrSpec) || !strings.Contains(err.Error(), c.want) {
 			t.Errorf("%+v: got %v, want a usage error with %s", c.spec, err, c.want)
 		}
 	}

@@ -19,7 +19,7 @@ import (
 )
 
 // planned returns the reader of one file, as a job would plan it.
-func planned(t *testing.T, m mapping.Spec, name, content string) (*ingest.Source, *pipeline.Job, fieldRecipe, error) {
+func planned(t *testing.T, m mapping.Spec, name, content string) (*ingest.Source, *pipeline.Job, error) {
 	path, log := filepath.Join(t.TempDir(), name), slog.New(slog.DiscardHandler)
 	if err := os.WriteFile(path, []byte(content), 0o600); err != nil {
 		t.Fatal(err)
@@ -31,19 +31,19 @@ func planned(t *testing.T, m mapping.Spec, name, content string) (*ingest.Source
 	rules, err := m.Parse()
 	recipe, with := fieldRecipe{rules: rules}, &pipeline.Job{Workers: 1, Memory: 64 << 20, Meter: new(progress.Meter)}
 	if err != nil {
-		return nil, nil, recipe, err
+		return nil, nil, err
 	}
 	part := &Part{Spec: Spec{Mapping: m}}
 	if part.Input, err = ingest.Describe(t.Context(), inputs, sources.Options{}, recipe.Needs(), with.Memory, log); err != nil {
-		return nil, nil, recipe, err
+		return nil, nil, err
 	}
 	reader, _, err := newReader(part, &job.Plan{Timestamp: 7}, recipe, inputs)
-	return reader, with, recipe, err
+	return reader, with, err
 }
 
 // cellsOf returns the cells that a mapping makes of a file, or the error, as text.
 func cellsOf(t *testing.T, m mapping.Spec, name, content string) string {
-	reader, with, _, err := planned(t, m, name, content)
+	reader, with, err := planned(t, m, name, content)
 	var cells []cell.Cell
 	if err == nil {
 		cells, err = reader.Preview(t.Context(), with, 100)
