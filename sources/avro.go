@@ -72,7 +72,7 @@ func openAvro(file File) (*avroFile, error) {
 	return f, nil
 }
 
-// readHeader returns the entries that Avro and Spark have made.
+// readHeader returns the entries that Avro, Spark and Hive have made.
 func (f *avroFile) readHeader() (map[string]string, error) {
 	const entrySize = 64
 	metadata := map[string]string{}
@@ -96,7 +96,7 @@ func (f *avroFile) readHeader() (map[string]string, error) {
 			if err := cmp.Or(nameErr, valueErr); err != nil {
 				return nil, err
 			}
-			if strings.HasPrefix(name, "avro.") || strings.HasPrefix(name, "org.apache.spark.") {
+			if strings.HasPrefix(name, "avro.") || strings.HasPrefix(name, "org.apache.spark.") || strings.HasPrefix(name, "writer.") {
 				if err := f.file.budget.take(int64(entrySize+len(name)+len(value)), "its header"); err != nil {
 					return nil, err
 				}

@@ -115,6 +115,9 @@ func TestAvroTypes(t *testing.T) {
 	expect(t, avroSample("longs.avro"), "value=1", "value=2")
 	expect(t, avroSample("tombstones.avro"), "id=1", "id=2")
 	expect(t, avroSample("spark-legacy.avro"), `day=1001-01-01 at=1001-01-01T01:02:03.123456Z days=["0001-01-01"] wall=1001-01-01T00:00:00Z`)
+	const julianYearOne = -719164
+	hive := bytes.Replace(contentOf(avroOf(`{"type":"int","logicalType":"date"}`, 1, avroLongs(julianYearOne))), []byte("\x04"), []byte("\x06\x20writer.proleptic\x0afalse"), 1)
+	expect(t, fileOf("hive", hive), "value=0001-01-01")
 	// Java's blocking encoder states the size of each run of elements.
 	expect(t, avroOf(avroRecordOf(`{"type":"array","items":"int"}`), 1, avroLongs(-2, 2, 5, 6, 1, 7, 0)), "a=[5,6,7]")
 }

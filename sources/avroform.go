@@ -103,24 +103,27 @@ func appendAvroBigDecimal(dst, stored []byte) []byte {
 	return appendDecimal(dst, int32(scale), unscaled)
 }
 
-// avroCalendar has the writer's zone if a file counts in the hybrid calendar.
-type avroCalendar struct{ zone *time.Location }
+// avroCalendar says which of a file's values are counted in the hybrid calendar.
+type avroCalendar struct {
+	dates bool
+	zone  *time.Location // the writer's, if its timestamps are too
+}
 
-// avroCalendarOf reads the entries that Spark leaves in a header.
+// avroCalendarOf reads the entries that Spark and Hive leave in a header.
 func avroCalendarOf(metadata map[string]string) (avroCalendar, error) {
 	_, marked := metadata["org.apache.spark.legacyDateTime"]
 	if !marked && !strings.HasPrefix(metadata["org.apache.spark.version"], "2.") {
-		return avroCalendar{}, nil
+		return avroCalendar{dates: metadata["writer.proleptic"] == "false"}, nil
 	}
 	zone, err := values.Zone(metadata["org.apache.spark.timeZone"])
 	if err != nil {
 		return avroCalendar{}, fmt.Errorf("its times depend on its writer's zone, and %w", err)
 	}
-	return avroCalendar{zone}, nil
+	return avroCalendar{true, zone}, nil
 }
 
 func (c avroCalendar) days(stored int32) int32 {
-	if c.zone == nil {
+	if !c.dates {
 		return stored
 	}
 	return prolepticDays(stored)

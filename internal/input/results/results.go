@@ -64,7 +64,7 @@ func (m *mapper) mapRecord(record *sources.Record) error {
 		family := m.Schema.FamilyOf(c.Family)
 		switch {
 		case family < 0:
-			return fmt.Errorf("it has cells of family %.130q, which the table lacks: add the family, and start the job anew after bulkload clean", c.Family)
+			return fmt.Errorf("it has cells of family %.130q, which the table lacks: add the family, and run the command again", c.Family)
 		case c.Type != cell.Put && m.families[family].NoMarkers:
 			return fmt.Errorf("it has a delete marker for family %s, which has NEW_VERSION_BEHAVIOR, where a marker hides only the cells "+
 				"that have arrived before it: export the table without hbase.mapreduce.include.deleted.rows", c.Family)
