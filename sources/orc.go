@@ -11,11 +11,11 @@ import (
 	"github.com/hbulk/hbulk/internal/input/orc"
 )
 
-// beginsAsORC tells ORC from text that starts with its magic, such as a header with ORCID. The magic
-// alone is a file that is still being written.
+// beginsAsORC tells ORC from text that starts with its magic, such as a header with ORCID, which may
+// have a stray control character. The magic alone is a file that is still being written.
 func beginsAsORC(front []byte) bool {
 	rest, found := bytes.CutPrefix(front, []byte(orc.Magic))
-	return found && (len(rest) == 0 || oddControls(rest[:min(len(rest), 256)], "") > 0)
+	return found && (len(rest) == 0 || oddControls(rest[:min(len(rest), 256)], "") > 1)
 }
 
 // isTextlikeORC is for a file with no index and no compression, whose first strings follow the magic at once.

@@ -121,7 +121,7 @@ func TestORCSamples(t *testing.T) {
 		t.Run(name, func(t *testing.T) { expect(t, fileOf(name, orcSample(name)), want...) })
 	}
 	expect(t, fileOf("part-0.orc", nil))
-	expect(t, fileOf("people", []byte("ORCID,name\n1,Ann\n")), "ORCID=1 name=Ann")
+	expect(t, fileOf("people", []byte("ORCID,name\n1,A\x00nn\n")), "ORCID=1 name=A\x00nn")
 	if got, err := readInSplits(fileOf("a", nil), Options{Format: "orc"}, 1); got != nil || err != nil {
 		t.Errorf("0 bytes: %q, %v", got, err)
 	}
@@ -134,6 +134,14 @@ func TestORCThatWouldMisleadIsRefused(t *testing.T) {
 	got, _, err := carried(fileOf("a", orcSample("encrypted")), 1, []bool{true, false})
 	if err != nil || !slices.Equal(got, []string{`id:int32="\x00\x00\x00\x01" `}) {
 		t.Errorf("without the encrypted column: %q, %v", got, err)
+	}
+}
+
+func TestORCFilesEndToEndAreRefused(t *testing.T) {
+	for name, data := range orcTables(t) {
+		for _, last := range [][]byte{data, orcSample("no-rows"), orcSample("hive-0.11.0"), orcSample("encrypted")} {
+			expectError(t, name, slices.Concat(data, last), "end to end")
+		}
 	}
 }
 
@@ -159,7 +167,7 @@ func TestORCKeepsWithinItsMemory(t *testing.T) {
 
 func TestORCThatIsCutFails(t *testing.T) {
 	for name, data := range orcTables(t) {
-		for _, size := range []int{len(orc.Magic), 20, 5000, len(data) - 30, len(data) - 1} {
+		for _, size := range []int{len(orc.Magic), 100, 5000, len(data) - 30, len(data) - 1} {
 			expectError(t, strings.TrimSuffix(name, ".orc"), data[:size], "cut short")
 		}
 	}

@@ -45,6 +45,7 @@ func (s stripe) size() int64 { return s.indexSize + s.dataSize + s.footerSize }
 
 type postscript struct {
 	size, footerSize, compression, chunkSize int64
+	statisticsSize                           int64 // between the last stripe and the footer
 	version                                  []int64
 }
 
@@ -65,6 +66,8 @@ func readPostscript(tail []byte) (p postscript, ok bool) {
 			p.chunkSize = f.value
 		case 4:
 			return f.appendTo(&p.version)
+		case 5, 7:
+			p.statisticsSize = bounded(uint64(p.statisticsSize + f.value))
 		case 8000:
 			magic = string(f.bytes)
 		}
@@ -104,7 +107,27 @@ func Open(input Input) (*File, error) {
 	err = file.withMessage(span{footerStart, p.footerSize}, "its footer", func(footer []byte) error {
 		return file.readFooter(footer, footerStart)
 	})
-	return file, err
+	if err != nil {
+		return nil, err
+	}
+	return file, file.refuseJoined(footerStart - p.statisticsSize)
+}
+
+// refuseJoined finds files that were put end to end. The last one's footer could fit the first one's
+// stripes, and the other rows would be lost.
+func (file *File) refuseJoined(stripesEnd int64) error {
+	statedEnd := int64(len(Magic))
+	for _, s := range file.stripes {
+		statedEnd = s.offset + s.size()
+	}
+	if stripesEnd <= statedEnd {
+		return nil
+	}
+	start := make([]byte, len(Magic))
+	if err := file.readAt(start, stripesEnd-statedEnd); err != nil || string(start) != Magic {
+		return err
+	}
+	return errors.New("it is several ORC files end to end, as cat or getmerge leaves them: load the files that it was made of")
 }
 
 func (file *File) readFooter(footer []byte, footerStart int64) error {
