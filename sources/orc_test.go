@@ -84,7 +84,7 @@ func TestORCCarriesWhatParquetDoes(t *testing.T) {
 }
 
 func TestORCTimestampsKeepTheWritersClock(t *testing.T) {
-	for _, zone := range []string{"Los_Angeles", "Shanghai", "Sydney", "Dublin", "GMT0530"} {
+	for _, zone := range []string{"Los_Angeles", "Shanghai", "Sydney", "Dublin", "GMT0530", "PST"} {
 		t.Run(zone, func(t *testing.T) {
 			expect(t, fileOf(zone, orcSample("zone-"+zone)),
 				"at=2026-07-01T12:00:00.123456789Z", "at=2026-01-01T00:00:00Z", "at=1969-06-30T23:59:58.5Z", "at=1960-01-01T00:00:00.000001Z",
@@ -212,4 +212,3 @@ func FuzzORC(f *testing.F) {
 	}
 	f.Fuzz(func(t *testing.T, data []byte) { readAnyORC(t, data) })
 }
-
