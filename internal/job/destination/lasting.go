@@ -2,6 +2,7 @@ package destination
 
 import (
 	"context"
+	"errors"
 	"fmt"
 
 	"github.com/hbulk/hbulk/internal/hbase/cluster"
@@ -38,8 +39,12 @@ func (t *Table) LastingHome(ctx context.Context, id job.Identity) (storage.Path,
 
 // EmptiedSince reports whether the table is missing, or has no row and only regions that are younger than a receipt's newest.
 func (t *Table) EmptiedSince(ctx context.Context, newestRegion int64) (bool, error) {
-	if t.live == nil {
-		return true, nil
+	if t.live == nil { // another run may have created it before this one took the lock
+		if err := t.describe(ctx); errors.Is(err, cluster.ErrNoTable) {
+			return true, nil
+		} else if err != nil {
+			return false, err
+		}
 	}
 	return t.truncatedSince(ctx, &job.Receipt{NewestRegion: newestRegion})
 }
