@@ -82,7 +82,7 @@ func (f arrowFooter) checkComplete() error {
 	if end > 0 && arrowMessageEnd(file, end, footerStart) > 0 {
 		return errors.New("its footer is damaged, and lists fewer batches than the file holds")
 	}
-	return nil
+	return refuseJoined(file, "Arrow", arrowMagic, end, footerStart)
 }
 
 // arrowMessageEnd returns the end of the metadata of the message that follows an offset, after any

@@ -88,7 +88,10 @@ func readParquet(r *request) (Extent, error) {
 				err = readRowGroup(r, reader, group, columns, &extent)
 			}
 		}
-		return err
+		if err != nil || r.split.End < r.file.Size {
+			return err
+		}
+		return refuseJoined(r.file, "Parquet", "PAR1", listedEnd(reader.MetaData()), r.file.Size-8-footerSize(r.file, "PAR1"))
 	})
 	return extent, err
 }

@@ -83,5 +83,22 @@ func withoutUnknownTypes(footer []byte) (*metadata.FileMetaData, error) {
 	return metadata.NewFileMetaData(buffer.Bytes(), nil)
 }
 
+// listedEnd returns the end of the last column chunk, page index or bloom filter that a footer lists.
+func listedEnd(footer *metadata.FileMetaData) (end int64) {
+	for _, group := range footer.RowGroups {
+		for _, chunk := range group.Columns {
+			end = max(end, chunk.GetColumnIndexOffset()+int64(chunk.GetColumnIndexLength()), chunk.GetOffsetIndexOffset()+int64(chunk.GetOffsetIndexLength()))
+			if pages := chunk.MetaData; pages != nil {
+				start := pages.DataPageOffset
+				if dictionary := pages.GetDictionaryPageOffset(); dictionary > 0 && dictionary < start {
+					start = dictionary
+				}
+				end = max(end, start+pages.TotalCompressedSize, pages.GetBloomFilterOffset()+int64(pages.GetBloomFilterLength()))
+			}
+		}
+	}
+	return end
+}
+
 // newLike makes a value of a type that the library uses in its API, and does not export.
 func newLike[T any](*T) *T { return new(T) }
