@@ -41,6 +41,9 @@ var urlForm = regexp.MustCompile(`(?s)^([a-zA-Z][a-zA-Z0-9+.-]*):(?://([^/]*)|/)
 
 // Resolve turns a URL or a local path into a Path. As in Hadoop, a URL's path is not percent-encoded.
 func (m *Mounts) Resolve(url string) (Path, error) {
+	if url == "" { // it would stand for the current folder, which under cron is the user's home
+		return Path{}, fault.Refused.Errorf(`a path is empty, as an unset variable leaves it: write "." for the current folder`)
+	}
 	m.lock.Lock()
 	defer m.lock.Unlock()
 	parts := urlForm.FindStringSubmatch(url)

@@ -48,3 +48,9 @@ func TestOtherStoresAreRefusedByName(t *testing.T) {
 		}
 	}
 }
+
+func TestAnEmptyPathIsNotTheCurrentFolder(t *testing.T) {
+	if path, err := storagetest.Mounts(t).Resolve(""); err == nil {
+		t.Errorf("it stood for %s", path)
+	}
+}
