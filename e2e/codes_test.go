@@ -45,7 +45,7 @@ func (c call) failsWith(t *testing.T, exitCode int, code string, retry bool) (me
 }
 
 // closedPort returns an address on this machine that was ours a moment ago.
-func closedPort(t *testing.T) string {
+func closedPort() string {
 	listener := must(net.Listen("tcp", "127.0.0.1:0"))
 	defer listener.Close()
 	return listener.Addr().String()
@@ -72,9 +72,9 @@ func TestFailuresHaveCodes(t *testing.T) {
 		build(writeFile(t, "cut.csv.gz", packed.String()[:packed.Len()-20]))} {
 		c.failsWith(t, 1, "bad_input", false)
 	}
-	bulkload("scan", "--table", "t", "--zk", closedPort(t), "--retries", "0").failsWith(t, 1, "unreachable", true)
-	bulkload("scan", "--table", "t", "--bootstrap", closedPort(t), "--retries", "0").failsWith(t, 1, "unreachable", true)
-	build("hdfs://"+closedPort(t)+"/a.csv").failsWith(t, 1, "unreachable", true)
+	bulkload("scan", "--table", "t", "--zk", closedPort(), "--retries", "0").failsWith(t, 1, "unreachable", true)
+	bulkload("scan", "--table", "t", "--bootstrap", closedPort(), "--retries", "0").failsWith(t, 1, "unreachable", true)
+	build("hdfs://"+closedPort()+"/a.csv").failsWith(t, 1, "unreachable", true)
 
 	engine := writeFile(t, "engine", "#!/bin/sh\necho out of turn\necho no room >&2\nexit 9\n")
 	check(t, os.Chmod(engine, 0o755))

@@ -124,7 +124,7 @@ func (s *blockStream) nextChunk() (err error) {
 			return nil
 		}
 		if room == most {
-			return fmt.Errorf("one of its blocks is damaged: %v", cmp.Or(err, errBlockSizes))
+			return fmt.Errorf("one of its blocks is damaged: %s", cmp.Or(err, errBlockSizes).Error()) // a wrapped EOF would pass for the end of the file
 		}
 	}
 }

@@ -16,10 +16,10 @@ import (
 	"github.com/klauspost/compress/gzip"
 )
 
-// samples returns the files in a folder of testdata that match a pattern, without the scripts that made them.
-func samples(folder, pattern string) map[string][]byte {
+// compressedSamples returns the files in testdata/compressed that match a pattern, without the scripts that made them.
+func compressedSamples(pattern string) map[string][]byte {
 	files := map[string][]byte{}
-	for _, path := range must(filepath.Glob(filepath.Join("testdata", folder, pattern))) {
+	for _, path := range must(filepath.Glob(filepath.Join("testdata", "compressed", pattern))) {
 		if name := filepath.Base(path); !strings.HasPrefix(strings.ToLower(name), "make.") {
 			files[name] = must(os.ReadFile(path))
 		}
@@ -39,7 +39,7 @@ func compressedRows() (rows []string) {
 
 func TestEveryCompressionIsFoundByContent(t *testing.T) {
 	rows := compressedRows()
-	for name, data := range samples("compressed", "*") {
+	for name, data := range compressedSamples("*") {
 		t.Run(name, func(t *testing.T) {
 			if strings.HasPrefix(name, "empty") {
 				expect(t, fileOf(name, data))
@@ -56,7 +56,7 @@ func TestEveryCompressionIsFoundByContent(t *testing.T) {
 }
 
 func TestNoCompressionIsCutUnnoticed(t *testing.T) {
-	for name, data := range samples("compressed", "[^e]*") {
+	for name, data := range compressedSamples("[^e]*") {
 		var unnoticed []int
 		for size := 10; size < len(data); size++ {
 			if size > 40 && size < len(data)-40 && size%7 != 0 {
@@ -74,13 +74,13 @@ func TestNoCompressionIsCutUnnoticed(t *testing.T) {
 }
 
 func TestLzopChecksumsAreChecked(t *testing.T) {
-	for name, data := range samples("compressed", "command*.lzo") {
+	for name, data := range compressedSamples("command*.lzo") {
 		expectError(t, name, bytes.Replace(data, []byte("pear"), []byte("bear"), 1), "checksum")
 	}
 }
 
 func TestADamagedBlockSizeTakesNoMemory(t *testing.T) {
-	file := fileOf("a", append(samples("compressed", "hadoop.lz4")["hadoop.lz4"], 0x7F, 0, 0, 0, 0x7F, 0, 0, 0))
+	file := fileOf("a", append(compressedSamples("hadoop.lz4")["hadoop.lz4"], 0x7F, 0, 0, 0, 0x7F, 0, 0, 0))
 	file.Memory = 8 << 20
 	_, err := readInSplits(file, Options{}, 1<<30)
 	if _, refused := errors.AsType[*MemoryError](err); !refused {
@@ -166,4 +166,4 @@ func fuzzFiles(f *testing.F, files map[string][]byte) {
 	})
 }
 
-func FuzzCompressions(f *testing.F) { fuzzFiles(f, samples("compressed", "*")) }
+func FuzzCompressions(f *testing.F) { fuzzFiles(f, compressedSamples("*")) }
