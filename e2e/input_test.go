@@ -222,9 +222,12 @@ func TestDryRunWarnsAndWritesNothing(t *testing.T) {
 	csv, _ := orders(60_000, 0, "d")
 	o := bulkload("run", writeFile(t, "a.csv", csv), "--table", table, "--key", "{id}", "--timestamp", "7", "--dry-run").
 		exits(t, 0, "skew", "beyond the maximum size", "past the TTL", "is replicated")
-	if !strings.Contains(o.stdout, "\td:amount\t7\tPut\t0") || !strings.Contains(o.stdout, "####") || len(hbase.Run("calls", table)) > 0 {
+	if !strings.Contains(o.stdout, "\td:amount\t7\tPut\t0") || !strings.Contains(o.stdout, "####") {
 		t.Errorf("%s", o.stdout)
 	}
+	// Only a staging folder tells where the table's history is, and it has to be given back.
+	testbed.Equal(t, "calls", hbase.Run("calls", table), []string{"prepare", "cleanup"})
+	testbed.Equal(t, "files", hbase.Run("files", table), nil)
 }
 
 func TestJobFile(t *testing.T) {

@@ -185,7 +185,7 @@ func TestAStoppedJobResumesWhenMoreFilesHaveComeOfAge(t *testing.T) {
 	run := bulkload("run", j.folder, "--table", j.table, "--key", "{id}", "--min-age", "1h")
 	age := func(path string) { check(t, os.Chtimes(path, time.Time{}, time.Now().Add(-2*time.Hour))) }
 	young := j.lands("0.csv", "a,1")
-	run.exits(t, 1, "1 files wait for --min-age")
+	run.exits(t, 1, "1 files, such as "+young+", wait for --min-age")
 	age(j.lands("1.csv", "b,1"))
 	j.hbase.Run("fault", j.table, "deny")
 	run.exits(t, 1, "AccessDenied")

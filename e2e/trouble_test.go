@@ -57,7 +57,7 @@ func TestARefusalFailsAtOnceAndKeepsTheFiles(t *testing.T) {
 		t.Errorf("a finished job loaded again: %+v", report)
 	}
 	for _, file := range must(resolve(t, dir).Walk()) {
-		if name := file.Path.String(); !strings.HasSuffix(name, ".json") && !strings.Contains(name, "/lock/") {
+		if name := file.Path.String(); !strings.HasSuffix(name, ".json") && !strings.Contains(name, "/lock/") && !strings.Contains(name, "/records/cells/") {
 			t.Errorf("%s is left", name)
 		}
 	}
@@ -139,7 +139,10 @@ func TestVerifyTellsLostCellsFromHiddenOnes(t *testing.T) {
 	hbase.Run("compact", table)
 	hbase.Feed([]string{put("changed", "d:v", "2"), "deleted\td:\t9\tDeleteFamily\t", "newer\td:v\t8\tPut\t2"}, "mutate", table)
 	got := *bulkload("verify", dir).report(t, 4, "missing: region ", "row lost", "row changed").Verification
-	if got.Examples = nil; fmt.Sprint(got) != fmt.Sprint(jobs.Verification{
+	if got.HiddenByOthers == nil || *got.HiddenByOthers != 2 {
+		t.Errorf("the newer cell and the marker are not counted as the work of others: %+v", got)
+	}
+	if got.Examples, got.HiddenByOthers = nil, nil; fmt.Sprint(got) != fmt.Sprint(jobs.Verification{
 		Check: "full", Checked: 7, Missing: 1, Different: 1, HiddenByVersion: 1, HiddenByDelete: 1, HiddenByTTL: 1,
 	}) {
 		t.Errorf("got %+v", got)
