@@ -1,6 +1,7 @@
 package cellfile_test
 
 import (
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -29,6 +30,24 @@ func TestCellsComeBackOrDamageShows(t *testing.T) {
 		}
 		if want = append(want, c.String()); w.Add(&c) != nil {
 			t.Fatal("a write fails")
+		}
+	}
+	var columns cellfile.Columns
+	for i := range 3_000 { // whole groups, among cells that Add gathers into one
+		c := cell.Cell{Row: fmt.Append(nil, i/2), Family: []byte("f"), Timestamp: 7, Type: cell.Put}
+		columns.Reset(&c)
+		var values []byte
+		for column := range i / 100 % 4 {
+			c.Qualifier, c.Value = fmt.Append(nil, column), fmt.Append(nil, i)
+			if want = append(want, c.String()); i%3 == 0 {
+				err = errors.Join(err, w.Add(&c))
+				continue
+			}
+			columns.Add(c.Qualifier, len(c.Value))
+			values = append(values, c.Value...)
+		}
+		if err := errors.Join(err, w.AddGroup(c.Row, &columns, values)); err != nil {
+			t.Fatal(err)
 		}
 	}
 	file, err := w.Close()

@@ -3,12 +3,16 @@ package pipeline
 import (
 	"encoding/binary"
 	"hash/crc32"
+	"slices"
 
 	"github.com/hbulk/hbulk/cell"
 	"github.com/hbulk/hbulk/hfilewriter"
 	"github.com/hbulk/hbulk/internal/build/cellfile"
+	"github.com/hbulk/hbulk/internal/build/rows"
 	"github.com/hbulk/hbulk/internal/job/jobdir"
 )
+
+const valueSumSize = 4
 
 // AppendValueSum appends what stands for a value in a file of keys.
 func AppendValueSum(to, value []byte) []byte {
@@ -32,6 +36,45 @@ func (w *KeyWriter) Add(c *cell.Cell) error {
 	w.key = *c
 	w.key.Value = sum
 	return w.Writer.Add(&w.key)
+}
+
+// rowKeys is a sink that keeps keys. Most rows have the columns of the row before, so they cost only their sums.
+type rowKeys struct {
+	*KeyWriter
+	schema   *rows.Schema
+	families []lastColumns
+	sums     []byte
+}
+
+type lastColumns struct {
+	numbers []int
+	columns cellfile.Columns
+}
+
+func (j *Job) rowKeys(keys *KeyWriter) *rowKeys {
+	k := &rowKeys{KeyWriter: keys, schema: j.Schema}
+	if j.Schema != nil {
+		k.families = make([]lastColumns, len(j.Schema.Families))
+	}
+	return k
+}
+
+func (k *rowKeys) AddRow(row []byte, family int, values []hfilewriter.Value) error {
+	last, known := &k.families[family], &k.schema.Families[family]
+	if !slices.EqualFunc(last.numbers, values, func(number int, v hfilewriter.Value) bool { return number == v.Column }) {
+		last.numbers = last.numbers[:0]
+		last.columns.Reset(&cell.Cell{Family: known.Name, Timestamp: k.schema.Timestamp, Type: cell.Put})
+		for _, v := range values {
+			last.numbers = append(last.numbers, v.Column)
+			last.columns.Add(k.schema.Columns[known.First+v.Column].Qualifier, valueSumSize)
+		}
+	}
+	sums := k.sums[:0]
+	for _, v := range values {
+		sums = AppendValueSum(sums, v.Bytes)
+	}
+	k.sums = sums
+	return k.AddGroup(row, &last.columns, sums)
 }
 
 // bothSinks passes cells to two sinks.
@@ -59,7 +102,7 @@ func (j *Job) feedKeepingKeys(wanted bool, task int, sink Sink, feed func(Sink) 
 	}
 	keys := NewKeyWriter(j.Dir, WriteStage, task)
 	defer keys.Abort()
-	tally, err := feed(bothSinks{sink, CellSink(j.Schema, keys.Add)})
+	tally, err := feed(bothSinks{sink, j.rowKeys(keys)})
 	if err != nil {
 		return tally, nil, err
 	}
