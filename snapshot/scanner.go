@@ -72,6 +72,13 @@ func (s *Scanner) Cell() *cell.Cell { return s.cell }
 // NewRow reports whether the current cell is the first of its row.
 func (s *Scanner) NewRow() bool { return s.newRow }
 
+// SkimRow says that no more cells of the current row are wanted. The scan leaves out those that it can pass quickly.
+func (s *Scanner) SkimRow() {
+	if s.markers == nil {
+		s.cursors[0].SkimRow()
+	}
+}
+
 // OfferBlock lets take have the block that the current cell begins, if the scan would return just
 // those cells next. If take reports true, the scan goes on after the block. It serves this module's
 // own copies.

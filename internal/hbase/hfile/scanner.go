@@ -101,6 +101,28 @@ func (s *Scanner) Next() bool {
 	return true
 }
 
+// SkimRow passes over more cells of the current row, as far as that takes no decoding. The current cell stays.
+func (s *Scanner) SkimRow() {
+	if s.held || s.reader.layout.tags {
+		return
+	}
+	row := s.Cell.Row
+	for len(s.rest) > 0 {
+		key, _, rest := SplitCell(s.rest)
+		if len(key) < 2+len(row) || int(binary.BigEndian.Uint16(key)) != len(row) || string(key[2:2+len(row)]) != string(row) {
+			return
+		}
+		if s.reader.layout.sequenceIDs {
+			if len(rest) == 0 || rest[0] >= 0x80 {
+				return
+			}
+			rest = rest[1:]
+		}
+		s.rest = rest
+		s.count++
+	}
+}
+
 // Err returns what stopped the scan early, if anything.
 func (s *Scanner) Err() error { return s.err }
 

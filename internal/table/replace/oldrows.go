@@ -43,6 +43,7 @@ func (r *oldRows) Next() bool {
 	for r.files.Next() {
 		if r.found = r.found && !r.files.NewRow(); !r.found && r.tracker.Judge(r.files.Cell()) == visibility.Visible {
 			r.found, r.query.Rows.Start = true, append(r.query.Rows.Start[:0], r.files.Cell().Row...)
+			r.files.SkimRow()
 			return true
 		}
 	}

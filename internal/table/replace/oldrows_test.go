@@ -34,6 +34,13 @@ func TestOldRowsAreTheSameFromASnapshotAndFromServers(t *testing.T) {
 		check(t, servers.Create(schema, [][]byte{[]byte("m")}))
 		check(t, servers.Write("t", at("a", "d", 1, cell.Put), at("a", "e", 1, cell.Put), at("deleted", "d", 1, cell.Put), at("e", "e", 6, cell.Put),
 			at("later", "d", 8, cell.Put), at("other", "other", 1, cell.Put), at("z", "d", 1, cell.Put)))
+		for _, row := range []string{"a", "ab", "ac"} { // skimming one must not pass over the next
+			for _, qualifier := range []string{"b", "c", "d"} {
+				c := at(row, "d", 1, cell.Put)
+				c.Qualifier = []byte(qualifier)
+				check(t, servers.Write("t", c))
+			}
+		}
 		servers.Flush("t")
 		check(t, servers.Write("t", at("deleted", "d", 2, cell.DeleteFamily), at("z", "d", 8, cell.Put)))
 		check(t, servers.TakeSnapshot("t", "now"))
@@ -52,7 +59,7 @@ func TestOldRowsAreTheSameFromASnapshotAndFromServers(t *testing.T) {
 			for old.Next() {
 				rows = append(rows, string(old.Cell().Row))
 			}
-			if got := strings.Join(slices.Compact(rows), " "); got != "a e z" || old.Err() != nil || (old.servers != nil) != asksServers {
+			if got := strings.Join(slices.Compact(rows), " "); got != "a ab ac e z" || old.Err() != nil || (old.servers != nil) != asksServers {
 				t.Errorf("%s: rows %q, %v, with the servers: %v", what, got, old.Err(), old.servers != nil)
 			}
 		}
