@@ -46,6 +46,8 @@ type faults struct {
 	left   int
 	full   bool // the disks are
 	seen   map[fault]bool
+	// lateRemoval says that a process was paused inside a removal. No lock can fence that, so it may hit the next holder's files.
+	lateRemoval bool
 }
 
 func (w *world) chooseFaults() {
@@ -80,6 +82,7 @@ func (w *world) decide(c *call) fault {
 		c.by.kill()
 	case pause:
 		c.by.pausedUntil = time.Now().Add(pastTheLock)
+		w.faults.lateRemoval = w.faults.lateRemoval || c.verb == "remove"
 		if w.oneIn(2) {
 			w.startJob(pastTheLock - 5*time.Second)
 		}

@@ -92,7 +92,7 @@ func (w *world) mend() bool {
 	if s.name == "build and load" && says(err, "its build command writes the file again") {
 		err = w.runJob()
 	}
-	if says(err, "clean command") && (seen[flippedBit] || w.halfClean && says(err, "own snapshot")) {
+	if says(err, "clean command") && (seen[flippedBit] || w.halfClean && says(err, "own snapshot") || w.faults.lateRemoval && says(err, "lost its plan")) {
 		if w.mustClean(); s.moves != nil {
 			return false // the files that it had loaded are no longer there to be loaded
 		}
@@ -212,7 +212,7 @@ func (w *world) cleanUp() {
 		top := strings.Split(name, "/")[1]
 		// A token that was never recorded, or whose record was damaged, cannot be found again.
 		staged := strings.HasPrefix(name, "/hbase/staging/") && !strings.HasSuffix(name, "/.probe") && !w.faults.seen[flippedBit]
-		if strings.Contains(name, "/.history/") && w.mayStayInHistory(name) {
+		if strings.Contains(name, "/.history/") && (w.faults.lateRemoval || w.mayStayInHistory(name)) {
 			continue
 		}
 		if staged || top == "job" || top == "user" || top == "home" || strings.HasPrefix(name, "/export/.hbulk") {
