@@ -93,19 +93,3 @@ func (s bothSinks) AddRow(row []byte, family int, values []hfilewriter.Value) er
 	}
 	return s.second.AddRow(row, family, values)
 }
-
-// feedKeepingKeys feeds a sink, and returns the file of the cells' keys if one is wanted.
-func (j *Job) feedKeepingKeys(wanted bool, task int, sink Sink, feed func(Sink) (Tally, error)) (Tally, *cellfile.File, error) {
-	if !wanted {
-		tally, err := feed(sink)
-		return tally, nil, err
-	}
-	keys := NewKeyWriter(j.Dir, WriteStage, task)
-	defer keys.Abort()
-	tally, err := feed(bothSinks{sink, j.rowKeys(keys)})
-	if err != nil {
-		return tally, nil, err
-	}
-	file, err := keys.Close()
-	return tally, file, err
-}

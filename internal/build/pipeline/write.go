@@ -69,22 +69,31 @@ func (j *Job) Write(ctx context.Context, cut *Cut, tasks []int, feed Feed, outpu
 	err := Each(ctx, j.Workers, len(tasks), func(ctx context.Context, _, i int) error {
 		task := tasks[i]
 		files := newFileSet(ctx, j, output, task)
-		tally, keys, err := j.feedKeepingKeys(output.Keys, task, files, func(sink Sink) (Tally, error) { return feed(ctx, cut.Tasks[task].Rows, sink) })
+		sink, keys := Sink(files), NewKeyWriter(j.Dir, WriteStage, task) // it makes no file until it has cells
+		if output.Keys {
+			sink = bothSinks{files, j.rowKeys(keys)}
+		}
+		tally, err := feed(ctx, cut.Tasks[task].Rows, sink)
 		if err == nil {
 			err = files.closeRegion()
 		}
 		if err != nil {
 			files.abort()
+			keys.Abort()
 			return err
 		}
 		for _, f := range files.finished {
 			names[i] = append(names[i], f.Name)
 		}
 		finishing.Go(func() error {
-			if err := files.closing.Wait(); err != nil {
+			list, err := keys.Close()
+			if err := cmp.Or(files.closing.Wait(), err); err != nil {
 				return err
 			}
-			_, err := jobdir.Publish(j.Dir, TaskName(WriteStage, task), &Written{Files: files.finished, Digest: files.digest, Tally: tally, Keys: keys})
+			if !output.Keys {
+				list = nil
+			}
+			_, err = jobdir.Publish(j.Dir, TaskName(WriteStage, task), &Written{Files: files.finished, Digest: files.digest, Tally: tally, Keys: list})
 			return err
 		})
 		return nil
