@@ -90,7 +90,7 @@ func TestCompatAnUndoneBatchIsNeitherLoadedNorChecked(t *testing.T) {
 	j.run.exits(t, 0)
 	j.lands("2.csv", "b,2")
 	j.run.exits(t, 0)
-	bulkload("undo", j.dir, "--apply").exits(t, 0)
+	bulkload("undo", j.dir, "--apply").exits(t, 3)
 	loadsFiles(t, j.run, 0, 0, 0)
 	if v := bulkload("verify", j.dir).report(t, 0).Verification; v.Checked != 1 {
 		t.Errorf("%+v", v)
