@@ -67,6 +67,13 @@ func Describe(ctx context.Context, in *Inputs, options sources.Options, needs Ne
 	if err != nil {
 		return nil, err
 	}
+	if slices.ContainsFunc(layouts, func(layout sources.Layout) bool { return !layout.IsText() }) {
+		for i, f := range p.Files {
+			if f.Size == 0 { // as Hive leaves them; --fields must not give the job a text form of each typed field
+				layouts[i].Fields = nil
+			}
+		}
+	}
 	later := needs.Named
 	if !slices.ContainsFunc(layouts, func(layout sources.Layout) bool { return len(layout.Fields) > 0 }) {
 		later = slices.Concat(later, needs.Mentioned) // no record shows that a name is wrong, as in a batch of tombstones
