@@ -151,12 +151,7 @@ func (s *splitter) unquoteEscaped(start int) (value []byte, after int) {
 			at += size
 			plain = at + 1
 		case this == s.Quote:
-			s.lines += bytes.Count(s.text[start:at], []byte{s.LineEnd})
-			if plain == start {
-				return s.text[start:at], at + 1
-			}
-			s.unescaped = append(s.unescaped, s.text[plain:at]...)
-			return s.unescaped[first:], at + 1
+			return s.closeQuoted(start, plain, at, first), at + 1
 		}
 	}
 	return nil, 0

@@ -165,14 +165,20 @@ func (s *splitter) unquote(start int) (value []byte, after int) {
 		case following == s.Quote || (this != s.Quote && following == s.Escape):
 			s.unescaped, plain = append(s.unescaped, s.text[plain:at]...), at+1
 		case this == s.Quote:
-			s.lines += bytes.Count(s.text[start:at], []byte{s.LineEnd})
-			if plain == start {
-				return s.text[start:at], at + 1
-			}
-			s.unescaped = append(s.unescaped, s.text[plain:at]...)
-			return s.unescaped[first:], at + 1
+			return s.closeQuoted(start, plain, at, first), at + 1
 		}
 	}
+}
+
+// closeQuoted counts the lines of the quoted text from start to end, and returns its value. The text
+// before plain is already in unescaped, from first on.
+func (s *splitter) closeQuoted(start, plain, end, first int) []byte {
+	s.lines += bytes.Count(s.text[start:end], []byte{s.LineEnd})
+	if plain == start {
+		return s.text[start:end]
+	}
+	s.unescaped = append(s.unescaped, s.text[plain:end]...)
+	return s.unescaped[first:]
 }
 
 // blank reports whether the last record has nothing but separators and spaces.
