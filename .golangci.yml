@@ -14,11 +14,12 @@ linters:
         nothing-shipped-uses-test-tools:
           files: ["$all", "!$test", "!**/bench/**", "!**/testbed/**", "!**/internal/sim/**", "!**/storagetest/**"]
           deny:
+            - {pkg: github.com/hbulk/hbulk/internal/reference, desc: it is for tests}
             - {pkg: github.com/hbulk/hbulk/testbed, desc: it is for tests and benchmarks}
             - {pkg: github.com/hbulk/hbulk/internal/sim, desc: it is for tests}
             - {pkg: github.com/hbulk/hbulk/internal/storage/storagetest, desc: it is for tests}
         below-the-commands:
-          files: ["$all", "!$test", "!**/cmd/**", "!**/internal/cli/**", "!**/bench/**", "!**/internal/sim/*.go"]
+          files: ["$all", "!$test", "!**/cmd/**", "!**/internal/cli/**", "!**/bench/**", "!**/internal/sim/*.go", "!**/internal/reference/**", "!**/examples/**"]
           deny:
             - {pkg: github.com/hbulk/hbulk/jobs, desc: it is the public entry and nothing below knows it}
             - {pkg: github.com/hbulk/hbulk/internal/cli, desc: only commands talk to people}

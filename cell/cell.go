@@ -1,4 +1,5 @@
-// Package cell defines the HBase cell, its order and its text form.
+// Package cell defines the HBase cell, its order and its text form. The other packages of hbulk pass these
+// cells to each other. [Escape] and [Unescape] write bytes as the HBase shell does, and [Range] selects rows.
 package cell
 
 import (

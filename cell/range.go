@@ -8,8 +8,8 @@ import (
 // Range is the rows from Start up to, but not including, Stop. An empty Stop means no end, so the
 // zero Range holds every row.
 type Range struct {
-	Start Key `json:"start"`
-	Stop  Key `json:"stop"`
+	Start Key `json:"start"` // The first row
+	Stop  Key `json:"stop"`  // The row to stop before. If it is empty, there is no end.
 }
 
 // PrefixRange returns the rows that begin with prefix.

@@ -1,4 +1,7 @@
 // Package hfilewriter writes sorted cells as one HFile (version 3), ready for a bulk load.
+//
+// Make a [Writer] for each family, add cells in the order of cell.Compare, and close it. It neither sorts nor
+// looks at a table's regions: package jobs does both, and can load the files.
 package hfilewriter
 
 import (

@@ -17,11 +17,13 @@ import (
 	"github.com/hbulk/hbulk/sources"
 )
 
-// BulkLoadSpec is a job that turns files into cells of a table.
+// BulkLoadSpec is a job that turns files, or a program's own records, into cells of a table.
 type BulkLoadSpec struct {
 	// Inputs are files, folders and patterns, as paths or URLs, or "-" for Runtime.Stdin.
-	Inputs []string        `json:"-"`
-	Source sources.Options `json:"source"`
+	Inputs []string `json:"-"`
+	// Records are a program's own input, in place of Inputs and Source.
+	Records *Records        `json:"-"`
+	Source  sources.Options `json:"source"`
 	// Mapping stays empty for the files of an export, which are loaded as they are. Those of HBase's Export may have a Salt.
 	Mapping Mapping `json:"mapping"`
 	// OpenTSDB goes with the format "opentsdb".
@@ -106,7 +108,7 @@ type OpenTSDB struct {
 	SpecialChars string `json:"special_chars,omitempty"` // tsd.core.tag.allow_specialchars
 }
 
-// BulkLoad reads files into a table, or into HFiles if the target is BuildOnly. Rows that were set
+// BulkLoad reads files or records into a table, or into HFiles if the target is BuildOnly. Rows that were set
 // aside are no error: see Report.Rows.
 func BulkLoad(ctx context.Context, spec BulkLoadSpec, rt Runtime) (*Report, error) {
 	s, err := start(rt, spec.Target)
@@ -117,7 +119,7 @@ func BulkLoad(ctx context.Context, spec BulkLoadSpec, rt Runtime) (*Report, erro
 		Inputs: spec.Inputs, Source: spec.Source, Mapping: mapping.Spec(spec.Mapping), OpenTSDB: opentsdb.Settings(spec.OpenTSDB),
 		Target: destination.Spec(spec.Target), Timestamp: spec.Timestamp, MaxErrors: spec.MaxErrors, Rejects: spec.Rejects, OnDuplicate: spec.OnDuplicate,
 		Filter:  ingest.Filter{MinAge: spec.MinAge, Exclude: spec.Exclude, Require: spec.Require},
-		Replace: spec.Replace, MinRows: spec.MinRows,
+		Replace: spec.Replace, MinRows: spec.MinRows, Records: (*ingest.Records)(spec.Records),
 	}
 	switch {
 	case spec.NewFilesOnly:

@@ -10,25 +10,22 @@ import (
 
 // Summary is one job of a listing.
 type Summary struct {
-	Dir   string `json:"dir"`
-	Table string `json:"table,omitempty"`
-	// Kind is "load", "points", "copy", "export", "repair", "tree" or "new-files-only".
-	Kind string `json:"kind,omitempty"`
-	// State is one of Status, or "damaged", "unreadable" or "erasing" (a clean was cut short).
-	State   string    `json:"state"`
-	Planned time.Time `json:"planned,omitzero"`
-	// Finished is the time of the last run for a job with a ledger.
-	Finished time.Time `json:"finished,omitzero"`
-	// Age is the seconds since it finished, or else since it was planned.
-	Age   int64  `json:"age_seconds"`
-	Bytes int64  `json:"bytes"` // of the files in its directory
-	Error string `json:"error,omitempty"`
+	Dir   string `json:"dir"`             // The job directory
+	Table string `json:"table,omitempty"` // The job's table
+	// What the job does, such as "load", "points", "copy", "export", "repair", "tree" or "new-files-only".
+	Kind     string    `json:"kind,omitempty"`
+	State    string    `json:"state"`             // A state that status gives, or "damaged", "unreadable" or "erasing" (a clean was cut short)
+	Planned  time.Time `json:"planned,omitzero"`  // When the job was planned
+	Finished time.Time `json:"finished,omitzero"` // When it finished or, if it has a ledger, when it last ran
+	Age      int64     `json:"age_seconds"`       // The seconds since it finished, or else since it was planned
+	Bytes    int64     `json:"bytes"`             // The size of the files in its directory
+	Error    string    `json:"error,omitempty"`   // Why it is damaged or unreadable
 }
 
 // Listing is the jobs in some folders, the oldest first.
 type Listing struct {
-	Folders []string  `json:"folders"`
-	Jobs    []Summary `json:"jobs"`
+	Folders []string  `json:"folders"` // The folders that were searched
+	Jobs    []Summary `json:"jobs"`    // The jobs in them
 }
 
 // List finds the jobs in and under rt.Dir, or else in the user's default folders. It changes no job.
@@ -57,16 +54,16 @@ func summaries(all []manage.Summary) []Summary {
 
 // Sweep is what CleanOlder has done, or would do.
 type Sweep struct {
-	DryRun   bool      `json:"dry_run"`
-	Removed  []Summary `json:"removed"`
-	Kept     []Kept    `json:"kept"`
-	Warnings []string  `json:"warnings,omitempty"`
+	DryRun   bool      `json:"dry_run"`            // Whether the jobs were only shown
+	Removed  []Summary `json:"removed"`            // The jobs that were removed, or would be
+	Kept     []Kept    `json:"kept"`               // The jobs that stay for a reason other than their age
+	Warnings []string  `json:"warnings,omitempty"` // The warnings that were given
 }
 
 // Kept is a job that is old enough, and stays all the same.
 type Kept struct {
 	Summary
-	Reason string `json:"reason"`
+	Reason string `json:"reason"` // Why the job stays
 }
 
 // CleanOlder cleans the jobs that List finds and that finished more than some time ago. Of a job with a ledger

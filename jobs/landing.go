@@ -21,13 +21,12 @@ import (
 
 // Landing counts the input files of a run with NewFilesOnly.
 type Landing struct {
-	New      int `json:"new_files"`      // that this run has loaded, or that a dry run would
-	Reloaded int `json:"reloaded_files"` // likewise, of those that had been loaded before
-	Ignored  int `json:"ignored_files"`  // that have changed since they were loaded
-	Waiting  int `json:"waiting_files"`  // for MinAge or Require
-	InLedger int `json:"ledger_files"`
-	// Batches are the job directories of those that this run has finished.
-	Batches []string `json:"batches,omitempty"`
+	New      int      `json:"new_files"`         // Files that this run has loaded for the first time, or that a dry run would load
+	Reloaded int      `json:"reloaded_files"`    // The same for files that had been loaded before
+	Ignored  int      `json:"ignored_files"`     // Files that were passed over though they have changed since they were loaded
+	Waiting  int      `json:"waiting_files"`     // Files that are too young, or whose folder lacks the required file
+	InLedger int      `json:"ledger_files"`      // How many files the ledger has
+	Batches  []string `json:"batches,omitempty"` // The job directories of the batches that this run has finished
 }
 
 // loadNewFiles runs each batch in a session of its own, and reports their sum.

@@ -3,6 +3,9 @@
 // A job may be stopped at any moment. Calling the same function with the same spec finishes it, and
 // does nothing if it is finished. A spec is what a job does, and cannot change once it has begun.
 // A Runtime is how it goes about that, and may differ from one attempt to the next.
+//
+// [BulkLoad] loads files or a program's own [Records], and [Load] loads HFiles. [CopyTable], [Sync], [Diff],
+// [Repair] and [Stats] work from snapshots. Each returns a [Report], and [Scan] reads a salted table.
 package jobs
 
 import (

@@ -28,30 +28,27 @@ type SyncSpec struct {
 
 // SyncReport is the part of a report that only Sync has. The counts are those of all the passes of one call.
 type SyncReport struct {
-	// Way is that of the last pass: "copy", "changes" or "compare". A dry run has none.
-	Way string `json:"way,omitempty"`
-	// Reason says why a pass could not go by the changes.
-	Reason string `json:"reason,omitempty"`
-	Passes int    `json:"passes"` // that were verified
-	// Base is the snapshot of the last verified pass, whose cells the target shows.
-	Base       string    `json:"base,omitempty"`
-	BaseRoot   string    `json:"base_root,omitempty"`
-	BaseTaken  time.Time `json:"base_taken,omitzero"`
-	AgeSeconds float64   `json:"age_seconds"` // of the base, at the end of the call
+	Way        string    `json:"way,omitempty"`       // The way of the last pass: "copy", "changes" or "compare". A dry run has none.
+	Reason     string    `json:"reason,omitempty"`    // Why a pass could not go by the changes
+	Passes     int       `json:"passes"`              // How many passes this run has verified
+	Base       string    `json:"base,omitempty"`      // The snapshot of the last verified pass, whose cells the target shows
+	BaseRoot   string    `json:"base_root,omitempty"` // The root directory that holds it
+	BaseTaken  time.Time `json:"base_taken,omitzero"` // When it was taken
+	AgeSeconds float64   `json:"age_seconds"`         // How old it was when this run ended
 
-	CellsChanged int64 `json:"cells_changed"` // values and delete markers that were loaded
-	BytesRead    int64 `json:"bytes_read"`    // from the source's files
-	BytesSkipped int64 `json:"bytes_skipped"` // of the files that the base has too
+	CellsChanged int64 `json:"cells_changed"` // The values and delete markers that this run has loaded
+	BytesRead    int64 `json:"bytes_read"`    // What this run has read of the source's files
+	BytesSkipped int64 `json:"bytes_skipped"` // The size of the files that the base has too. Single blocks of them may be among the bytes read.
 }
 
 // SyncStatus is what a sync has done so far.
 type SyncStatus struct {
-	Base      string    `json:"base,omitempty"`
-	BaseRoot  string    `json:"base_root,omitempty"`
-	BaseTaken time.Time `json:"base_taken,omitzero"`
-	Verified  time.Time `json:"verified,omitzero"`
-	Way       string    `json:"way,omitempty"`    // of a pass that has not ended
-	Reason    string    `json:"reason,omitempty"` // why the next pass compares everything
+	Base      string    `json:"base,omitempty"`      // The snapshot whose cells the target shows
+	BaseRoot  string    `json:"base_root,omitempty"` // The root directory that holds it
+	BaseTaken time.Time `json:"base_taken,omitzero"` // When it was taken
+	Verified  time.Time `json:"verified,omitzero"`   // When its pass was verified
+	Way       string    `json:"way,omitempty"`       // The way of a pass that has not ended
+	Reason    string    `json:"reason,omitempty"`    // Why the next pass compares everything
 }
 
 // Sync makes the target show what the source shows now. The first pass copies, and each later one loads only what has

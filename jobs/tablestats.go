@@ -10,71 +10,69 @@ import (
 
 // TableStats is what the selected part of a snapshot holds.
 type TableStats struct {
-	At time.Time `json:"at"` // when TTLs were judged
+	At time.Time `json:"at"` // The time at which TTLs were judged
 	Counts
-	Families    []FamilyStats `json:"families"` // in order of name
-	Regions     []RegionStats `json:"regions"`  // those that the selection reaches, in order
-	LargestRows []RowSize     `json:"largest_rows"`
-	// Splits are the suggested split points, as stored keys. SplitBytes has about the Bytes of each region that they make.
-	Splits     partition.Splits `json:"splits"`
-	SplitBytes []int64          `json:"split_bytes"`
+	Families    []FamilyStats    `json:"families"`     // The counts of each family, in order of name
+	Regions     []RegionStats    `json:"regions"`      // The counts of each region that the selection reaches, in order
+	LargestRows []RowSize        `json:"largest_rows"` // The rows with the most bytes
+	Splits      partition.Splits `json:"splits"`       // The suggested split points, as stored keys
+	SplitBytes  []int64          `json:"split_bytes"`  // About how many bytes each region between those points would have
 }
 
 // Counts are those of a table, a region, a family or a store.
 type Counts struct {
-	Rows       int64 `json:"rows"`        // that a scan returns, as RowCounter counts them
-	HiddenRows int64 `json:"hidden_rows"` // that have cells, and no visible one
+	Rows       int64 `json:"rows"`        // Rows that a scan returns after deletes, TTL and VERSIONS, which is RowCounter's count
+	HiddenRows int64 `json:"hidden_rows"` // Rows that have cells in the files, and no visible one
 
-	Cells      int64 `json:"cells"`      // in the files; the sum of the six counts after it
-	Latest     int64 `json:"latest"`     // the newest visible version of each column in each row
-	Versions   int64 `json:"versions"`   // older ones that are visible too
-	Markers    int64 `json:"markers"`    // of deletes
-	Deleted    int64 `json:"deleted"`    // behind a marker
-	Expired    int64 `json:"expired"`    // by their family's TTL or their own
-	Superseded int64 `json:"superseded"` // beyond the family's VERSIONS, or written again with the same timestamp
+	Cells      int64 `json:"cells"`      // Cells in the files, which is the sum of the next six counts
+	Latest     int64 `json:"latest"`     // The newest visible version of each column in each row
+	Versions   int64 `json:"versions"`   // Older versions that are visible too
+	Markers    int64 `json:"markers"`    // Delete markers
+	Deleted    int64 `json:"deleted"`    // Values behind a marker
+	Expired    int64 `json:"expired"`    // Values past their family's TTL or their own
+	Superseded int64 `json:"superseded"` // Values beyond the family's VERSIONS, or written again with the same timestamp
 
-	Bytes        int64 `json:"bytes"`         // of all keys and values, before encoding and compression
-	VisibleBytes int64 `json:"visible_bytes"` // those of the latest cells and the versions
-	MOBCells     int64 `json:"mob_cells"`     // whose values are in MOB files
-	MOBBytes     int64 `json:"mob_bytes"`     // of those values, which are part of Bytes
+	// The size of all keys and values, before encoding and compression. A key has 12 bytes besides its row, family and qualifier.
+	Bytes        int64 `json:"bytes"`
+	VisibleBytes int64 `json:"visible_bytes"` // The same for the latest cells and the visible versions
+	MOBCells     int64 `json:"mob_cells"`     // Cells whose values are in MOB files
+	MOBBytes     int64 `json:"mob_bytes"`     // The size of those values, which is a part of the bytes above
 
-	// Files and FileBytes are of whole stores, whichever rows are selected, and without MOB files. A file
-	// that two regions share after a split is among the Files of both, and its bytes are divided.
+	// Store files that have cells, whichever rows are selected, and without MOB files. One that two regions share after a split counts in both.
 	Files     int   `json:"files"`
-	FileBytes int64 `json:"file_bytes"`
+	FileBytes int64 `json:"file_bytes"` // Their size on disk. That of a shared file is divided between its regions.
 }
 
 // FamilyStats is a family in all regions.
 type FamilyStats struct {
-	Name string `json:"name"`
+	Name string `json:"name"` // The family's name
 	Counts
-	Columns []ColumnStats `json:"columns"` // those with the most cells first
-	// ColumnsCut says that there are over 1000 columns, or qualifiers of over 1024 bytes. The list then has
-	// the commonest, and its counts may be too low.
+	Columns []ColumnStats `json:"columns"` // Its columns, those with the most cells first
+	// Whether there are over 1,000 columns, or qualifiers of over 1,024 bytes. The list then has the commonest, and its counts may be too low.
 	ColumnsCut bool `json:"columns_cut"`
 }
 
 // ColumnStats is a qualifier that has values.
 type ColumnStats struct {
-	Qualifier cell.Key `json:"qualifier"`
-	Rows      int64    `json:"rows"`  // that show it
-	Cells     int64    `json:"cells"` // stored values, visible or not
-	Bytes     int64    `json:"bytes"`
+	Qualifier cell.Key `json:"qualifier"` // The column's qualifier
+	Rows      int64    `json:"rows"`      // How many rows show it
+	Cells     int64    `json:"cells"`     // How many values of it are stored, visible or not
+	Bytes     int64    `json:"bytes"`     // Their size
 }
 
 // RegionStats is a region.
 type RegionStats struct {
-	Name string `json:"name"` // the encoded name
+	Name string `json:"name"` // The region's encoded name
 	cell.Range
 	Counts
-	Families map[string]Counts `json:"families"`
+	Families map[string]Counts `json:"families"` // The counts of each family in it
 }
 
 // RowSize is a row by its stored key, with all its stored cells.
 type RowSize struct {
-	Key   cell.Key `json:"key"`
-	Cells int64    `json:"cells"`
-	Bytes int64    `json:"bytes"`
+	Key   cell.Key `json:"key"`   // The row's key, as it is stored
+	Cells int64    `json:"cells"` // How many cells it has
+	Bytes int64    `json:"bytes"` // Their size
 }
 
 func tableStatsOf(r *stats.Result, at time.Time) *TableStats {

@@ -27,36 +27,32 @@ type UndoSpec struct {
 
 // UndoReport says what an undo has done, or would do.
 type UndoReport struct {
-	// Applied says that the job has been undone, by this attempt or an earlier one.
-	Applied bool `json:"applied"`
-	// Snapshot is the job's, which earlier cells are restored from.
-	Snapshot string        `json:"snapshot,omitempty"`
-	Found    UndoCounts    `json:"found"`
-	Examples []UndoExample `json:"examples,omitempty"` // the first few cells of each count
-	Left     *UndoCounts   `json:"left,omitempty"`     // by the comparison at the end
+	Applied  bool          `json:"applied"`            // Whether the job has been undone, by this attempt or an earlier one
+	Snapshot string        `json:"snapshot,omitempty"` // The job's snapshot, from which earlier cells are restored
+	Found    UndoCounts    `json:"found"`              // What the first comparison has found
+	Examples []UndoExample `json:"examples,omitempty"` // The first five cells of each count
+	Left     *UndoCounts   `json:"left,omitempty"`     // What the comparison at the end has found
 }
 
 // UndoCounts counts cells.
 type UndoCounts struct {
-	Remove  int64 `json:"remove"`  // the job's
-	Restore int64 `json:"restore"` // earlier ones that it replaced or deleted
-	// Of those to restore, some are behind the job's delete markers. For others, a compaction has left no
-	// way to tell whether they were deleted once more after the job.
-	Masked   int64 `json:"masked"`
-	Unproved int64 `json:"unproved"`
-	// Superseded are earlier cells that stay away, since they have been overwritten or deleted after the job.
-	Superseded int64 `json:"superseded"`
-	// Unrestorable are the job's values and markers that may have taken the place of something which cannot be restored.
+	Remove  int64 `json:"remove"`  // The job's cells, which get a marker
+	Restore int64 `json:"restore"` // Earlier cells that the job replaced or deleted
+	Masked  int64 `json:"masked"`  // Those to restore that are behind the job's delete markers
+	// Those to restore for which a compaction has left no way to tell whether they were deleted once more after the job.
+	Unproved   int64 `json:"unproved"`
+	Superseded int64 `json:"superseded"` // Earlier cells that stay away, since they have been overwritten or deleted after the job
+	// The job's values and markers that may have taken the place of something which cannot be restored.
 	Unrestorable int64 `json:"unrestorable"`
 }
 
 // UndoExample is a cell. Its action is the JSON name of its count.
 type UndoExample struct {
-	Action    string   `json:"action"`
-	Row       cell.Key `json:"row"`
-	Family    string   `json:"family"`
-	Qualifier cell.Key `json:"qualifier"`
-	Timestamp int64    `json:"timestamp"`
+	Action    string   `json:"action"`    // The count that the cell is an example of
+	Row       cell.Key `json:"row"`       // The cell's row, as it is stored
+	Family    string   `json:"family"`    // Its family
+	Qualifier cell.Key `json:"qualifier"` // Its qualifier
+	Timestamp int64    `json:"timestamp"` // Its timestamp
 }
 
 // Undo takes back what the load in rt.Dir wrote or deleted, restores what its Runtime.SnapshotBefore held in

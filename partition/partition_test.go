@@ -3,38 +3,28 @@ package partition
 import (
 	"bytes"
 	"fmt"
+	"os"
 	"slices"
 	"strings"
 	"testing"
 
 	"pgregory.net/rapid"
+
+	"github.com/hbulk/hbulk/cell"
 )
 
-// Tables depend on these prefixes, so they must never change.
+// The manual's Java and Python are held to the same vectors.
 func TestSaltVectors(t *testing.T) {
-	const overflows = "polygenelubricants" // its hashCode is the lowest int
-	for _, c := range [][3]string{
-		{"16", "123456789", "06-"}, // the CRC-32 check value 0xCBF43926
-		{"1000", "123456789", "262-"},
-		{"1", "x", "0-"},
-		{"phoenix:10", "row1", "\x04"},
-		{"phoenix:16", "order-2024-0001", "\x02"},
-		{"phoenix:10", "é", "\x07"},
-		{"phoenix:16", "\x80\x00\x00\x00\x00\x00\x00\x2A", "\x05"},
-		{"hbasewd:16", "row1", "\x08"},
-		{"hbasewd:10", "order-2024-0001", "\x06"},
-		{"hashcode:10:width=2:sep=", "user1", "06"},
-		{"hashcode:10:width=2:sep=", "user123", "-3"},
-		{"hashcode-abs:10:width=2:sep=_", "user123", "03_"},
-		{"hashcode-abs:10:width=2:sep=", overflows, "-8"},
-		{"hashcode-absmod:10:width=2:sep=", overflows, "08"},
-		{"hashcode-mask:10:width=2:sep=", "user123", "05"},
-		{"hashcode-floor:10:width=2:sep=", "user123", "07"},
-		{"hashcode-floor:10:width=2:sep=", overflows, "02"},
-		{"hashcode-mask:100000", "é😀", "96812-"},
-		{"md5:65536", "user1", "24c9"},
-		{"MD5:16:sep=:", "user1", "2:"},
-	} {
+	vectors, err := os.ReadFile("testdata/salts.tsv")
+	if err != nil {
+		t.Fatal(err)
+	}
+	for line := range strings.Lines(string(vectors)) {
+		if strings.HasPrefix(line, "#") {
+			continue
+		}
+		c := strings.Split(strings.TrimSuffix(line, "\n"), "\t")
+		c[1], c[2] = string(cell.Unescape(c[1])), string(cell.Unescape(c[2]))
 		salt, err := ParseSalt(c[0])
 		if err != nil {
 			t.Fatal(err)

@@ -1,4 +1,5 @@
-// Package partition decides where rows go: salts, split points, and which region holds a key.
+// Package partition decides where rows go. A [Salt] gives the prefix that hbulk puts before a key, which an
+// application needs in order to read the row. [Splits] are the keys at which regions start.
 package partition
 
 import (

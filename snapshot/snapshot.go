@@ -1,5 +1,8 @@
 // Package snapshot reads an HBase snapshot straight from its files, with no server and no restore.
 // It never writes.
+//
+// [Open] finds a snapshot on a local disk, on HDFS or on S3, and [Snapshot.Scan] returns its cells as a raw scan
+// would, with all versions and delete markers. For only what readers see, use jobs.ReadSnapshot.
 package snapshot
 
 import (
@@ -29,12 +32,11 @@ var ErrNotFound = fault.NotFound.Errorf("no such snapshot")
 
 // Info is what a snapshot says about itself.
 type Info struct {
-	Name    string    `json:"name"`
-	Table   string    `json:"table"`
-	Created time.Time `json:"created"`
-	Expires time.Time `json:"expires,omitzero"` // when the master deletes it
-	// SkippedFlush means that cells which were only in memory are not in the snapshot.
-	SkippedFlush bool `json:"skipped_flush,omitempty"`
+	Name         string    `json:"name"`                    // The snapshot's name
+	Table        string    `json:"table"`                   // The table that it is of
+	Created      time.Time `json:"created"`                 // When it was taken
+	Expires      time.Time `json:"expires,omitzero"`        // When the master deletes it
+	SkippedFlush bool      `json:"skipped_flush,omitempty"` // Whether it lacks the cells that were only in memory
 
 	version int32
 }

@@ -3,6 +3,8 @@ package sources
 import (
 	"fmt"
 	"strings"
+
+	"github.com/hbulk/hbulk/internal/input/records"
 )
 
 // formats lists what can be read. A file of no named format has the first that knows it, or else csv.
@@ -19,6 +21,7 @@ func formats() []format {
 		{name: "avro", describe: describeAvro, read: readAvro, splittable: true, typed: true, begins: isAvro},
 		{name: HBaseExport, describe: describeSequenceFile, read: readSequenceFile, splittable: true, typed: true, begins: isSequenceFile},
 		{name: OpenTSDB, describe: describePoints, read: readPoints, splittable: true},
+		{name: records.Format, describe: describeRecords, read: readRecords, splittable: true, typed: true, private: true},
 	}
 }
 
@@ -32,6 +35,7 @@ type format struct {
 	splittable bool // reading can start anywhere, unless the file is compressed or transcoded
 	hasHeader  bool // a line of its text names the fields
 	typed      bool // it is not text, and is never compressed as a whole
+	private    bool // no file has it, so no user can name it
 
 	magics []string          // the ways in which a typed file begins
 	begins func([]byte) bool // or a test of its first bytes, where text could have its magic
@@ -46,14 +50,22 @@ type clues struct {
 }
 
 func formatNamed(name string) (format, error) {
-	var names []string
 	for _, f := range formats() {
 		if f.name == name {
 			return f, nil
 		}
-		names = append(names, f.name)
 	}
-	return format{}, fmt.Errorf("format %q is not known: use %s", name, oneOf(names))
+	return format{}, unknownFormat(name)
+}
+
+func unknownFormat(name string) error {
+	var names []string
+	for _, f := range formats() {
+		if !f.private {
+			names = append(names, f.name)
+		}
+	}
+	return fmt.Errorf("format %q is not known: use %s", name, oneOf(names))
 }
 
 // oneOf lists choices in a message.

@@ -38,7 +38,7 @@ func neverEmpty(name string) string {
 			return c.name
 		}
 	}
-	if f, _ := formatNamed(strings.TrimPrefix(extension, ".")); f.typed && f.name != "orc" { // which Hive leaves empty
+	if f, _ := formatNamed(strings.TrimPrefix(extension, ".")); f.typed && !f.private && f.name != "orc" { // which Hive leaves empty
 		return f.name
 	}
 	return ""

@@ -1,5 +1,8 @@
 // Package sources finds out how an input file is laid out, and parses any byte range of it into
 // records, so that many workers can share one file.
+//
+// [Describe] recognises CSV, TSV, JSON, Parquet, ORC, Avro and Arrow, and returns the file's [Layout].
+// [Layout.Read] then passes on each [Record] of a [Split].
 package sources
 
 import (
@@ -157,8 +160,8 @@ func (r *request) wants(field int) bool { return r.wanted == nil || r.wanted[fie
 // Check reports options that no file could be read with.
 func (o Options) Check() error {
 	if o.Format != "" {
-		if _, err := formatNamed(strings.ToLower(o.Format)); err != nil {
-			return err
+		if f, err := formatNamed(strings.ToLower(o.Format)); err != nil || f.private {
+			return unknownFormat(strings.ToLower(o.Format))
 		}
 	}
 	switch {

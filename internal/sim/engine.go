@@ -12,8 +12,9 @@ import (
 
 // onAnEngine has any scenario use one.
 func onAnEngine(w *world, s *scenario) {
-	pick(w, scenarios...)(w, s)
-	s.runtime.Engine = "exec:simulated"
+	if pick(w, scenarios...)(w, s); !s.oneProcess {
+		s.runtime.Engine = "exec:simulated"
+	}
 }
 
 // runStage is an engine whose tasks share the fate of their command's process. It runs some twice at once, and never begins some others.

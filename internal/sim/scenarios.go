@@ -32,8 +32,9 @@ type scenario struct {
 	output     func() content
 	filtered   int64 // records that --where is to leave out
 
-	mends   bool // each run makes the table like its source again, so deletes are not meant to stand
-	repeats bool // each run is a new job
+	mends      bool // each run makes the table like its source again, so deletes are not meant to stand
+	repeats    bool // each run is a new job
+	oneProcess bool // no engine can share its input
 	// moves is the user's files that the job hands over, each with its cells.
 	moves map[string]content
 	// play, if set, takes the place of the usual storm, mending and rerun.
@@ -58,6 +59,7 @@ var scenarios = []func(*world, *scenario){
 	tablesScenario,
 	syncScenario,
 	livedInScenario,
+	recordsScenario,
 }
 
 const (

@@ -15,14 +15,14 @@ var (
 	firstSeed = flag.Uint64("seed", 1, "the first seed")
 	runs      = flag.Uint64("runs", usualRuns, "how many seeds to play")
 	stride    = flag.Uint64("stride", 1, "the distance between seeds, so that processes can share them")
-	only      = flag.String("only", "", "play one scenario alone: sync or lived-in; or engine, for all on an engine")
+	only      = flag.String("only", "", "play one scenario alone: sync, lived-in or records; or engine, for all on an engine")
 )
 
 // play runs a seed on one core, where goroutines take their turns in the same order every time.
 func play(t *testing.T, seed uint64, only string) (history []string, broken error) {
 	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(1))
 	cryptotest.SetGlobalRandom(t, seed) // for the names of files
-	choices := map[string][]func(*world, *scenario){"": scenarios, "sync": {syncScenario}, "lived-in": {livedInScenario}, "engine": {onAnEngine}}[only]
+	choices := map[string][]func(*world, *scenario){"": scenarios, "sync": {syncScenario}, "lived-in": {livedInScenario}, "records": {recordsScenario}, "engine": {onAnEngine}}[only]
 	if choices == nil {
 		t.Fatalf("-only cannot be %q", only)
 	}

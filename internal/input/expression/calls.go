@@ -7,11 +7,11 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/agnivade/levenshtein"
 	"github.com/cockroachdb/apd/v3"
 	"github.com/expr-lang/expr/ast"
 
 	"github.com/hbulk/hbulk/internal/input/values"
+	"github.com/hbulk/hbulk/internal/job/message"
 )
 
 // overload is what a function or an operator does with arguments of certain kinds.
@@ -87,25 +87,10 @@ func (t *translator) named(node ast.Node, name string, arguments []ast.Node) (te
 		return term{}, fmt.Errorf("there is no %s(), since a job that resumes must make the same cells: write the value into the expression", name)
 	}
 	known := slices.Concat(slices.Sorted(maps.Keys(functions)), slices.Sorted(maps.Keys(fileFunctions)), loops)
-	if near := Nearest(name, known); near != "" {
+	if near := message.Nearest(name, known); near != "" {
 		return term{}, fmt.Errorf("there is no function %.60s(); did you mean %s()?", name, near)
 	}
-	return term{}, fmt.Errorf("there is no function %.60s(); docs/shaping.md lists them all", name)
-}
-
-// Nearest returns the known name that another may be a misspelling of, or "".
-func Nearest(name string, known []string) (nearest string) {
-	const longest = 100 // the work grows with the square
-	least := min(len(name)/2, 3) + 1
-	for _, other := range known {
-		if max(len(name), len(other)) > longest {
-			continue
-		}
-		if distance := levenshtein.ComputeDistance(strings.ToLower(name), strings.ToLower(other)); distance < least {
-			nearest, least = other, distance
-		}
-	}
-	return nearest
+	return term{}, fmt.Errorf("there is no function %.60s(); 'bulkload help expressions' lists them all", name)
 }
 
 // call picks the overload that fits the arguments.

@@ -5,7 +5,6 @@ package ingest
 import (
 	"cmp"
 	"context"
-	"crypto/sha256"
 	"errors"
 	"fmt"
 	"io"
@@ -49,18 +48,15 @@ type Inputs struct {
 	// Waiting are the files that are too young, or in a folder that lacks the required file.
 	Waiting []File
 	Storage *storage.Mounts
-	spools  map[string]*os.File
+	spools  map[string]*spool
 }
 
 // Close deletes the copies.
 func (in *Inputs) Close() {
 	for _, spool := range in.spools {
-		_ = spool.Close()
+		spool.discard()
 	}
 }
-
-// Streamed reports whether some input exists only in this process.
-func (in *Inputs) Streamed() bool { return len(in.spools) > 0 }
 
 // Search says where a job's input is.
 type Search struct {
@@ -77,7 +73,7 @@ type Search struct {
 
 // Find expands folders and patterns.
 func Find(ctx context.Context, search Search) (*Inputs, error) {
-	in := &Inputs{Storage: search.Storage, spools: map[string]*os.File{}}
+	in := &Inputs{Storage: search.Storage, spools: map[string]*spool{}}
 	search.Log = cmp.Or(search.Log, slog.New(slog.DiscardHandler))
 	finder := &finder{Search: search, tables: newTableFinder(), markers: newMarkers(search.Filter.Require)}
 	defer func() { finder.tell(in.Files) }()
@@ -159,8 +155,7 @@ func pathFields(file, pattern storage.Path) (fields []PathField) {
 // nullPartition is how Hive and Spark name the folder of a null value.
 const nullPartition = "__HIVE_DEFAULT_PARTITION__"
 
-// spool copies a stream to a file without a name, so that workers can share it and a kill leaves
-// nothing behind.
+// spool keeps a copy of a stream.
 func (in *Inputs) spool(ctx context.Context, name string, stream io.Reader) error {
 	if in.spools[name] != nil {
 		return nil
@@ -168,37 +163,18 @@ func (in *Inputs) spool(ctx context.Context, name string, stream io.Reader) erro
 	if stream == nil {
 		return errors.New("the job has no standard input")
 	}
-	file, err := os.CreateTemp("", "hbulk-input-")
-	if err != nil {
-		return fmt.Errorf("keeping %s (see TMPDIR): %w", name, err)
-	}
-	in.spools[name] = file
-	if err := os.Remove(file.Name()); err != nil {
+	return in.keep(name, 0, func(out io.Writer) error {
+		_, err := io.Copy((*progress.Throttle)(nil).Writer(ctx, out), stream)
 		return err
-	}
-	hash := sha256.New()
-	size, err := io.Copy((*progress.Throttle)(nil).Writer(ctx, io.MultiWriter(file, hash)), stream)
-	if err != nil {
-		return fmt.Errorf("copying %s to %s (see TMPDIR): %w", name, os.TempDir(), err)
-	}
-	in.Files = append(in.Files, File{URL: name, Size: size, SHA256: fmt.Sprintf("%x", hash.Sum(nil))})
-	return nil
+	})
 }
-
-type spoolFile struct {
-	io.ReaderAt
-	size int64
-}
-
-func (f spoolFile) Size() int64  { return f.size }
-func (f spoolFile) Close() error { return nil }
 
 func (in *Inputs) open(f *File) (storage.File, error) {
 	if f.SHA256 != "" {
 		if in.spools[f.URL] == nil {
 			return nil, fmt.Errorf("the job read %s, so the same data must be piped in again", f.URL)
 		}
-		return spoolFile{in.spools[f.URL], f.Size}, nil
+		return in.spools[f.URL], nil
 	}
 	path, err := in.Storage.Resolve(f.URL)
 	if err != nil {
@@ -241,9 +217,13 @@ func (f *File) Identity() string {
 
 // Reopen returns the inputs of a stored plan, if they are still as they were.
 func Reopen(ctx context.Context, files *storage.Mounts, p *Plan, stdin io.Reader) (*Inputs, error) {
-	in := &Inputs{Storage: files, spools: map[string]*os.File{}}
+	in := &Inputs{Storage: files, spools: map[string]*spool{}}
 	for _, f := range p.Files {
 		err := in.checkUnchanged(&f)
+		if f.URL == recordsName {
+			err = fault.Refused.Errorf("the job's input was a Go program's records, which only that program has: " +
+				`have it call BulkLoad again, with Runtime.Verify set to "full"`)
+		}
 		if f.URL == stdinName {
 			if err = in.spool(ctx, stdinName, stdin); err == nil && in.Files[0].SHA256 != f.SHA256 {
 				err = errors.New("the job read standard input, so the same data must be piped in again")

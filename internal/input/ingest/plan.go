@@ -5,11 +5,13 @@ import (
 	"encoding/json"
 	"fmt"
 	"log/slog"
+	"maps"
 	"slices"
 
 	"github.com/hbulk/hbulk/internal/build/pipeline"
 	"github.com/hbulk/hbulk/internal/fault"
 	"github.com/hbulk/hbulk/internal/input/mapping"
+	"github.com/hbulk/hbulk/internal/input/records"
 	"github.com/hbulk/hbulk/sources"
 )
 
@@ -25,6 +27,8 @@ type Plan struct {
 	Tasks   [][]Split        `json:"tasks"`   // in input order
 	// Doubt is a warning about the first file that may need other flags. A stored plan has none.
 	Doubt string `json:"-"`
+	// Misspelt is a warning about a name that looks like a field's. A stored plan has none.
+	Misspelt string `json:"-"`
 }
 
 // Split is a part of one of the plan's files.
@@ -72,6 +76,7 @@ func Describe(ctx context.Context, in *Inputs, options sources.Options, needs Ne
 			}
 		}
 	}
+	p.Misspelt = p.misspelt(layouts, needs.Named)
 	later := needs.Named
 	if !slices.ContainsFunc(layouts, func(layout sources.Layout) bool { return len(layout.Fields) > 0 }) {
 		later = slices.Concat(later, needs.Mentioned) // no record shows that a name is wrong, as in a batch of tombstones
@@ -108,6 +113,9 @@ func (in *Inputs) describe(f *File, options sources.Options, needs Needs, memory
 		return sources.Layout{}, err
 	}
 	defer data.Close()
+	if f.URL == recordsName {
+		options.Format = records.Format
+	}
 	layout, err := describeWithPaths(sources.File{Name: f.URL, Data: data, Size: f.Size, Memory: memory.reader}, options, expected)
 	if err == nil {
 		err = checkResults(f, &layout, needs)
@@ -119,9 +127,9 @@ func (in *Inputs) describe(f *File, options sources.Options, needs Needs, memory
 	f.PathFields = slices.DeleteFunc(f.PathFields, func(field PathField) bool { return hasName(names, field.Name) })
 	for _, name := range expected {
 		if len(names) > 0 && !mapping.Reaches(names, name) {
-			hint := ""
+			hint := mapping.NearestField(name, names)
 			if len(layout.Dialect.Separator) > 0 && len(options.Fields) == 0 {
-				hint = " (if that is not its header, see --fields, --skip-lines and --separator)"
+				hint = " (if that is not its header, see --fields, --skip-lines and --separator)" + hint
 			} else if names[0] == "_col0" {
 				hint = " (Hive has kept their names to itself: give them in their order with --fields)"
 			}
@@ -129,6 +137,33 @@ func (in *Inputs) describe(f *File, options sources.Options, needs Needs, memory
 		}
 	}
 	return layout, nil
+}
+
+// misspelt looks for a name that is near a field's, where it cannot be refused since any later record may bring it.
+func (p *Plan) misspelt(layouts []sources.Layout, named []string) string {
+	if !slices.ContainsFunc(layouts, func(layout sources.Layout) bool { return layout.OpenEnded }) {
+		return ""
+	}
+	seen := map[string]bool{}
+	for i, layout := range layouts {
+		for _, field := range layout.Fields {
+			seen[field.Name] = true
+		}
+		for _, field := range p.Files[i].PathFields {
+			seen[field.Name] = true
+		}
+	}
+	fields := slices.Sorted(maps.Keys(seen))
+	unnamed := slices.DeleteFunc(slices.Clone(fields), func(field string) bool { return hasName(named, field) })
+	for _, name := range named {
+		if mapping.Reaches(fields, name) {
+			continue
+		}
+		if near := mapping.NearestField(name, unnamed); near != "" {
+			return fmt.Sprintf("a flag names field %q, which no record at the top of the input has%s", name, near)
+		}
+	}
+	return ""
 }
 
 // expect lists fields that may turn up in any later record of a file.

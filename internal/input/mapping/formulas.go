@@ -10,6 +10,7 @@ import (
 
 	"github.com/hbulk/hbulk/internal/fault"
 	"github.com/hbulk/hbulk/internal/input/expression"
+	"github.com/hbulk/hbulk/internal/job/message"
 	"github.com/hbulk/hbulk/sources"
 )
 
@@ -110,19 +111,19 @@ func (m *Mapping) findField(name string, sets int) error {
 	case Reaches(m.made(), name):
 		return fmt.Errorf("field %q is not made yet: put its --set first", name)
 	}
-	message := fmt.Sprintf("the input has no field %.80q, only %s", name, ListFields(known))
+	problem := fmt.Sprintf("the input has no field %.80q, only %s", name, ListFields(known))
 	root, _, _ := strings.Cut(name, ".")
-	if near := cmp.Or(expression.Nearest(name, known), expression.Nearest(root, known)); plainName.MatchString(near) {
-		message = fmt.Sprintf("the input has no field %.80q; did you mean %s?", name, near)
+	if near := cmp.Or(message.Nearest(name, known), message.Nearest(root, known)); plainName.MatchString(near) {
+		problem = fmt.Sprintf("the input has no field %.80q; did you mean %s?", name, near)
 	} else if near != "" {
-		message = fmt.Sprintf("the input has no field %.80q; did you mean $env[%q]?", name, near)
+		problem = fmt.Sprintf("the input has no field %.80q; did you mean $env[%q]?", name, near)
 	} else if strings.EqualFold(name, "null") {
-		message = "no value is written nil, not " + name
+		problem = "no value is written nil, not " + name
 	}
 	if m.inputs.OpenEnded {
-		message += fmt.Sprintf(" (if later records may have it, say so with --type %.80s=string)", root)
+		problem += fmt.Sprintf(" (if later records may have it, say so with --type %.80s=string)", root)
 	}
-	return errors.New(message)
+	return errors.New(problem)
 }
 
 var plainName = regexp.MustCompile(`^[\pL_$][\pL\pN_$]*$`)

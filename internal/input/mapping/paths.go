@@ -1,11 +1,14 @@
 package mapping
 
 import (
+	"cmp"
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/hbulk/hbulk/internal/fault"
 	"github.com/hbulk/hbulk/internal/input/nested"
+	"github.com/hbulk/hbulk/internal/job/message"
 	"github.com/hbulk/hbulk/sources"
 )
 
@@ -18,6 +21,12 @@ func hasParent(fields []string, path string) bool {
 	return slices.ContainsFunc(nested.Splits(path), func(split nested.Split) bool { return containsName(fields, split.Parent) })
 }
 
+// NearestField returns the end of a message that offers the field which a name, or the start of a path, may stand for.
+func NearestField(name string, fields []string) string {
+	root, _, _ := strings.Cut(name, ".")
+	return cmp.Or(message.DidYouMean(name, fields), message.DidYouMean(root, fields))
+}
+
 // checkNames fails if a flag names a field that no input can have.
 func (r *Rules) checkNames(inputs Inputs) error {
 	uses, known := slices.Clone(r.named), slices.Concat(inputs.Fields, r.made())
@@ -26,7 +35,7 @@ func (r *Rules) checkNames(inputs Inputs) error {
 	}
 	for _, use := range uses {
 		if len(inputs.Fields) > 0 && !inputs.OpenEnded && !Reaches(known, use[0]) {
-			return fault.BadInput.Errorf("%s names field %q, and the input has only %s", use[1], use[0], ListFields(inputs.Fields))
+			return fault.BadInput.Errorf("%s names field %q, and the input has only %s%s", use[1], use[0], ListFields(inputs.Fields), NearestField(use[0], known))
 		}
 	}
 	return nil

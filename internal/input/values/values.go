@@ -9,7 +9,9 @@ import (
 	"encoding/hex"
 	"errors"
 	"fmt"
+	"maps"
 	"math"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -72,6 +74,9 @@ var javaNames = map[string]string{
 	"boolean": "bool", "short": "int16", "int": "int32", "long": "int64", "float": "float32", "double": "float64",
 	"bigdecimal": "decimal", "timestamp": "time", "text": "string", "": "string",
 }
+
+// TypeNames returns the names of all types, in order.
+func TypeNames() []string { return slices.Sorted(maps.Keys(types)) }
 
 // ParseType reads a type's name or, for dates and times, NAME[:LAYOUT][@ZONE].
 func ParseType(text string) (Type, error) {

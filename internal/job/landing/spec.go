@@ -33,6 +33,8 @@ func (s Spec) check(a *job.Attempt) error {
 	switch l := s.Load; {
 	case !slices.Contains([]string{stop, reload, ignore}, cmp.Or(s.OnChanged, stop)):
 		return fmt.Errorf("--on-changed %q: use stop, reload or ignore", s.OnChanged)
+	case l.Records != nil:
+		return errors.New("NewFilesOnly keeps a ledger of files, so it cannot go with Records")
 	case l.Replace:
 		return errors.New("--replace would leave only the newest files' rows in the table, so it cannot go with --new-files-only: leave one of them out")
 	case l.MinRows != "" && strings.HasSuffix(l.MinRows, "%"):

@@ -40,6 +40,8 @@ type Spec struct {
 	Rejects     string            `json:"rejects,omitempty"`
 	OnDuplicate string            `json:"on_duplicate,omitempty"`
 
+	// Records, unless it is nil, takes the place of Inputs.
+	Records *ingest.Records `json:"-"`
 	// Filter is no part of a job's identity, since the files that it leaves are.
 	Filter ingest.Filter `json:"-"`
 	// Batch, unless it is nil, is the files that a job with a ledger has picked from its inputs.
@@ -132,10 +134,10 @@ func With(ctx context.Context, a *job.Attempt, table *destination.Table, spec Sp
 	_, badBudget := ingest.ParseBudget(spec.MaxErrors)
 	misfit := func(recipe Recipe) error { return job.AsInvalid(spec.check(recipe), spec.checkReplace(a, recipe)) }
 	// Without a mapping the input may still be an export of rows, which takes the flags that fields do.
-	if err := job.AsInvalid(badRecipe, badBudget, misfit(cmp.Or[Recipe](recipe, fieldRecipe{})), spec.checkMinRows(), spec.Source.Check(), spec.Filter.Check()); err != nil {
+	if err := job.AsInvalid(badRecipe, badBudget, misfit(cmp.Or[Recipe](recipe, fieldRecipe{})), spec.checkMinRows(), spec.Source.Check(), spec.Filter.Check(), spec.checkRecords()); err != nil {
 		return nil, err
 	}
-	if len(spec.Inputs) == 0 {
+	if len(spec.Inputs) == 0 && spec.Records == nil {
 		return nil, job.Invalid("no input is named")
 	}
 	inputs, err := findInputs(ctx, a, spec)
@@ -188,6 +190,9 @@ func Search(a *job.Attempt, spec Spec) (ingest.Search, error) {
 func findInputs(ctx context.Context, a *job.Attempt, spec Spec) (*ingest.Inputs, error) {
 	if spec.Batch != nil {
 		return &ingest.Inputs{Files: spec.Batch, Storage: a.Storage}, nil
+	}
+	if spec.Records != nil {
+		return spec.Records.Take(ctx, a.Storage, a.Memory/8)
 	}
 	search, err := Search(a, spec)
 	if err != nil {
@@ -243,6 +248,18 @@ func (s *Spec) check(recipe Recipe) error {
 	return nil
 }
 
+func (s *Spec) checkRecords() error {
+	switch {
+	case s.Records == nil:
+		return nil
+	case len(s.Inputs) > 0 || !reflect.ValueOf(s.Source).IsZero() || !reflect.ValueOf(s.Filter).IsZero():
+		return errors.New("a job with Records reads no files, so it takes no Inputs, Source, MinAge, Exclude or Require")
+	case s.Mapping.Key == "":
+		return errors.New("a job with Records needs Mapping.Key")
+	}
+	return s.Records.Check()
+}
+
 func (k *Kind) Outline(ctx context.Context, planning job.Planning) (_ *job.Outline, err error) {
 	a, part := k.attempt, &Part{Spec: k.spec}
 	if err := k.checkSettings(); err != nil {
@@ -252,6 +269,7 @@ func (k *Kind) Outline(ctx context.Context, planning job.Planning) (_ *job.Outli
 		return nil, err
 	}
 	a.Warn("%s", part.Input.Doubt)
+	a.Warn("%s", part.Input.Misspelt)
 	part.Input.Divide(a.Spread, a.Memory)
 	soFar := &job.Plan{Created: planning.Now, Timestamp: *cmp.Or(k.spec.Timestamp, new(planning.Now.UnixMilli()))}
 	if live := k.table.Live(); live != nil {
