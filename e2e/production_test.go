@@ -46,7 +46,8 @@ func TestProduction(t *testing.T) {
 		name string
 		test func(*testing.T, production)
 	}{
-		{"protection levels", protectionLevels}, {"refusals", refusals}, {"yarn", onYARN}, {"interrupt on yarn", interruptOnYARN}, {"failover", failover},
+		{"protection levels", protectionLevels}, {"refusals", refusals}, {"doctor", doctorBehindKerberos},
+		{"yarn", onYARN}, {"interrupt on yarn", interruptOnYARN}, {"failover", failover},
 	} {
 		t.Run(part.name, func(t *testing.T) { part.test(t, production{testbed.Session{Cluster: cluster, T: t}}) })
 	}

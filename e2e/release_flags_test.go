@@ -31,15 +31,16 @@ var flagTypes = []struct {
 var unlistedFlags = map[string][]string{"copytable run": {"--bulkload", "--shuffle", "--batch", "--cacheRow"}}
 
 var (
-	verbInHelp    = regexp.MustCompile(`(?m)^  ([a-z]+) +[A-Z]`)
+	verbInHelp    = regexp.MustCompile(`(?m)^  ([a-z]+) +[A-Z][a-z]`)
 	flagInHelp    = regexp.MustCompile(`(?m)^  (?:(-\w), |    )(--\S+)( \S)?(.*)$`)
-	defaultInHelp = regexp.MustCompile(`\(default ([^()]*)\)$`)
+	defaultInHelp = regexp.MustCompile(`\(default +([^()]*)\)$`)
+	continuedLine = regexp.MustCompile(`\n {20,}`)
 )
 
 // listedFlags returns the shorthand and the default of each flag of a verb.
 func listedFlags(t testing.TB, verb string) map[string]string {
 	flags := map[string]string{}
-	_, help, _ := strings.Cut(call(strings.Fields(verb)).with("--help").exits(t, 0).stdout, "\nFlags:\n")
+	help := continuedLine.ReplaceAllString(call(strings.Fields(verb)).with("--help").exits(t, 0).stdout, "  ")
 	for _, match := range flagInHelp.FindAllStringSubmatch(help, -1) {
 		flags[match[2]] = match[1] + "\t"
 		if value := defaultInHelp.FindStringSubmatch(match[4]); value != nil {

@@ -15,29 +15,20 @@ import (
 // defineJob makes a command run a BulkLoadSpec.
 func defineJob(app *cli.App, command *cobra.Command, target jobs.Target, rt *jobs.Runtime) {
 	spec := jobs.BulkLoadSpec{Target: target}
-	var nulls, deletes []string
+	var deletes []string
+	takeInput := inputFlags(command, &spec, rt)
 	command.Args = cobra.MinimumNArgs(1)
 	command.RunE = func(command *cobra.Command, inputs []string) error {
-		spec.Inputs, spec.Source.Separator = inputs, separator(spec.Source.Separator)
-		if len(nulls) > 0 {
-			spec.Source.Null, spec.Source.MoreNulls = &nulls[0], afterFirst(nulls)
-		}
+		takeInput(inputs)
 		if len(deletes) > 0 {
 			spec.Mapping.DeleteIf, spec.Mapping.MoreDeleteIfs = deletes[0], afterFirst(deletes)
 		}
 		return app.Finish(jobs.BulkLoad(command.Context(), spec, *rt))
 	}
 	f := command.Flags()
-	f.SortFlags = false
 	mappingFlags(command, &spec.Mapping, &deletes)
 	f.Var(cli.Optional(&spec.Timestamp), "timestamp", "the cells' timestamp in milliseconds (default: the time of planning)")
-	sourceFlags(command, &spec.Source)
-	f.BoolVar(&rt.AllFiles, "all-files", false, "also read unfinished files such as *.tmp, and the folders of Delta Lake and other table formats")
-	f.DurationVar(&spec.MinAge, "min-age", 0, "leave out files that were modified less than this `time` ago, such as 5m")
-	f.StringArrayVar(&spec.Exclude, "exclude", nil, "leave out files and folders that match a `pattern` such as '*.log'; repeat it for several")
-	f.StringVar(&spec.Require, "require", "", "take only the folders that have a file of this `name`, such as _SUCCESS")
-	f.StringArrayVar(&nulls, "null", nil, "an unquoted `text` that means no value; repeat it for several, or give '' for none (default \\N)")
-	f.StringVar(&spec.MaxErrors, "max-errors", "", "bad rows to set aside, a count or a percentage such as `0.1%` (default: none)")
+	f.StringVar(&spec.MaxErrors, "max-errors", "", "bad rows to set aside, a `count` or a percentage such as 0.1% (default: none)")
 	f.StringVar(&spec.Rejects, "rejects", "", "a `folder` for rejected rows (default: the job directory)")
 	f.StringVar(&spec.OnDuplicate, "on-duplicate", "", "`which` of two cells with one row, column and timestamp wins: last (default), first or error")
 	f.BoolVar(&spec.Replace, "replace", false, "remove the other rows and columns of the job's families, so that the table shows just the input")
@@ -50,6 +41,7 @@ func defineJob(app *cli.App, command *cobra.Command, target jobs.Target, rt *job
 	app.BuildFlags(command, &spec.Target, rt)
 	cli.EngineFlags(command, rt)
 	pointFlags(command, &spec.OpenTSDB)
+	completeFields(command, &spec.Source)
 }
 
 // afterFirst returns the values of a repeated flag that add to its first, or nil.
@@ -64,37 +56,55 @@ func afterFirst(values []string) (more []string) {
 
 func pointFlags(command *cobra.Command, o *jobs.OpenTSDB) {
 	f := command.Flags()
-	f.StringVar(&o.UIDTable, "uid-table", "", "OpenTSDB: the `table` of UIDs (default tsdb-uid)")
-	f.BoolVar(&o.AutoMetric, "auto-metric", false, "OpenTSDB: give unknown metrics a UID")
-	f.IntSliceVar(&o.UIDWidths, "uid-widths", nil, "OpenTSDB: bytes in the UIDs of `METRIC,TAGK,TAGV` (default 3,3,3)")
-	f.IntVar(&o.SaltWidth, "salt-width", 0, "OpenTSDB: bytes in the salt, whose buckets --salt gives (default 1)")
-	f.StringVar(&o.Floats, "floats", "", "OpenTSDB: `how` to store fractions: exact (default), float32 or float64")
-	f.BoolVar(&o.PlainColumns, "plain-columns", false, "OpenTSDB: write a cell for each point, not one for each row")
-	f.BoolVar(&o.PointTime, "point-time", false, "OpenTSDB: stamp cells with their point's time, for tsd.storage.use_otsdb_timestamp")
-	f.IntVar(&o.MaxTags, "max-tags", 0, "OpenTSDB: the most tags of a point (default 8)")
-	f.StringVar(&o.SpecialChars, "special-chars", "", "OpenTSDB: other `characters` to allow in names")
+	f.StringVar(&o.UIDTable, "uid-table", "", "the `table` of UIDs (default tsdb-uid)")
+	f.BoolVar(&o.AutoMetric, "auto-metric", false, "give unknown metrics a UID")
+	f.IntSliceVar(&o.UIDWidths, "uid-widths", nil, "bytes in the UIDs of metrics, tag names and tag values, `METRIC,TAGK,TAGV` (default 3,3,3)")
+	f.IntVar(&o.SaltWidth, "salt-width", 0, "bytes in the salt, whose buckets --salt gives (default 1)")
+	f.StringVar(&o.Floats, "floats", "", "`how` to store fractions: exact (default), float32 or float64")
+	f.BoolVar(&o.PlainColumns, "plain-columns", false, "write a cell for each point, not one for each row")
+	f.BoolVar(&o.PointTime, "point-time", false, "stamp cells with their point's time, for tsd.storage.use_otsdb_timestamp")
+	f.IntVar(&o.MaxTags, "max-tags", 0, "the most tags of a point (default 8)")
+	f.StringVar(&o.SpecialChars, "special-chars", "", "other `characters` to allow in names")
 }
 
 func mappingFlags(command *cobra.Command, m *jobs.Mapping, deletes *[]string) {
 	f := command.Flags()
-	f.StringVar(&m.Key, "key", "", "the row key, a `template` over fields such as '{country}-{id|pad:8}'")
-	f.StringVar(&m.Salt, "salt", "", "prefix keys with a hash, `[SCHEME:]N`: crc32 (default), phoenix, hbasewd, hashcode..., md5")
+	f.StringVar(&m.Key, "key", "", "the row key, a `template` over fields such as '{country}-{id|pad:8}'; see 'bulkload help keys'")
+	f.StringVar(&m.Salt, "salt", "", "spread the rows over N buckets by a hash in front of each key, `[SCHEME:]N`")
 	f.StringVar(&m.SaltOn, "salt-on", "", "hash this `template` in place of the whole key, to keep related rows together")
 	f.StringVar(&m.Family, "family", "", "the `family` for every field that has no other use (default d)")
 	f.StringArrayVar(&m.Columns, "column", nil, "place a field, `FIELD=FAMILY[:QUALIFIER]`; the qualifier may hold {fields}")
-	f.StringArrayVar(&m.Types, "type", nil, "encode a field as Java's Bytes.toBytes does, `FIELD=TYPE`; * is every other field")
+	f.StringArrayVar(&m.Types, "type", nil, "store a field in binary, `FIELD=TYPE`, such as price=decimal; see 'bulkload help types'")
 	f.BoolVar(&m.DecimalComma, "decimal-comma", false, "read the text of numeric types as in 1.250,50")
 	f.StringSliceVar(&m.Drop, "drop", nil, "`fields` to leave out")
 	f.StringSliceVar(&m.Only, "only", nil, "store just these `fields`, and those that --column places; OBJECT.* is the members of a nested value")
-	f.StringArrayVar(&m.Where, "where", nil, "load only the records for which an `expression` such as 'status != \"test\"' is true; repeat it for all of several")
-	f.StringArrayVar(&m.Set, "set", nil, "make or replace a field, `FIELD=EXPRESSION`, such as 'mail=lower(email ?? \"none\")'")
+	f.StringArrayVar(&m.Where, "where", nil, "load only the records for which an `expression` such as 'status != \"test\"' is true; if it is repeated, all must be")
+	f.StringArrayVar(&m.Set, "set", nil, "make or replace a field, `FIELD=EXPRESSION`, such as 'mail=lower(email)'; see 'bulkload help expressions'")
 	f.BoolVar(&m.KeepEmpty, "keep-empty", false, "make cells of empty fields")
 	f.StringVar(&m.TimestampField, "timestamp-field", "", "take the cells' timestamp from this `field`")
 	f.StringVar(&m.TTLField, "ttl-field", "", "take the cells' time to live from this `field`")
-	f.StringArrayVar(deletes, "delete-if", nil, "a record with `FIELD=VALUE` deletes its row; repeat it for any of several")
+	f.StringArrayVar(deletes, "delete-if", nil, "a record with `FIELD=VALUE` deletes its row; if it is repeated, any one is enough")
 	f.StringSliceVar(&m.OrderBy, "order-by", nil, "`fields`, such as a log position, that decide between changes to one row: the highest wins")
 	f.BoolVar(&m.NullDeletes, "null-deletes", false, "a null deletes its column, while an absent field leaves it alone")
 	f.Var(cli.Size(&m.MaxCell), "max-cell-size", "the largest cell to accept (default 10MiB)")
+}
+
+// inputFlags say which files are read, and how. Call the result with the arguments once the flags are parsed.
+func inputFlags(command *cobra.Command, spec *jobs.BulkLoadSpec, rt *jobs.Runtime) func(inputs []string) {
+	var nulls []string
+	f := command.Flags()
+	sourceFlags(command, &spec.Source)
+	f.BoolVar(&rt.AllFiles, "all-files", false, "also read unfinished files such as *.tmp, and the folders of Delta Lake and other table formats")
+	f.DurationVar(&spec.MinAge, "min-age", 0, "leave out files that were modified less than this `time` ago, such as 5m")
+	f.StringArrayVar(&spec.Exclude, "exclude", nil, "leave out files and folders that match a `pattern` such as '*.log'; repeat it for several")
+	f.StringVar(&spec.Require, "require", "", "take only the folders that have a file of this `name`, such as _SUCCESS")
+	f.StringArrayVar(&nulls, "null", nil, "an unquoted `text` that means no value; repeat it for several, or give '' for none (default \\N)")
+	return func(inputs []string) {
+		spec.Inputs, spec.Source.Separator = inputs, separator(spec.Source.Separator)
+		if len(nulls) > 0 {
+			spec.Source.Null, spec.Source.MoreNulls = &nulls[0], afterFirst(nulls)
+		}
+	}
 }
 
 func sourceFlags(command *cobra.Command, s *sources.Options) {

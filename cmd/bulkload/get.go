@@ -12,7 +12,7 @@ func getCommand(app *cli.App) *cobra.Command {
 	command := &cobra.Command{
 		Use:     "get KEY --table TABLE",
 		Short:   "Print one row, given its key without the salt",
-		Long:    "The salt and the types of values are those recorded on the table. Write any byte of the key as \\xNN.",
+		Long:    "The salt and the types of values are those recorded on the table. Write any byte of the key\nas \\xNN.",
 		Example: "  bulkload get 1005 --table shop:orders",
 		Args:    cobra.ExactArgs(1),
 	}

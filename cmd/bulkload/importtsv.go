@@ -26,8 +26,8 @@ func importTsvCommand(app *cli.App) *cobra.Command {
 		Use:   "importtsv -Dimporttsv.columns=COLUMNS TABLE INPUT",
 		Short: "Run a command line of HBase's ImportTsv",
 		Long: "Read delimited text exactly as ImportTsv does, and load it. With -Dimporttsv.bulk.output=DIR, write\n" +
-			"HFiles to DIR/<family>/ for 'bulkload load' or completebulkload. Bad lines are kept, and the exit code is then 3.",
-		Example: "  bulkload importtsv -Dimporttsv.columns=HBASE_ROW_KEY,d:name,d:city -Dimporttsv.separator=, people /data/people",
+			"HFiles to DIR/<family>/ for 'bulkload load' or completebulkload. Bad lines are kept, and the exit\ncode is then 3.",
+		Example: "  bulkload importtsv -Dimporttsv.columns=HBASE_ROW_KEY,d:name,d:city people /data/people",
 		Args:    cobra.ExactArgs(2),
 		RunE: func(command *cobra.Command, args []string) error {
 			settings, err := parseDefinitions(definitions)
@@ -60,6 +60,7 @@ func importTsvCommand(app *cli.App) *cobra.Command {
 	cli.WorkFlags(command, rt)
 	cli.ClusterFlags(command, &rt.Cluster)
 	app.JobFlags(command)
+	cli.Lead(command, "define", "zk", "dry-run")
 	return command
 }
 

@@ -16,25 +16,25 @@ import (
 	"github.com/hbulk/hbulk/internal/storage"
 )
 
-// inspection is what inspect says about a file whose checksums and order have been found right.
-type inspection struct {
-	Path          string              `json:"path"`
-	Size          int64               `json:"size"`
-	Version       string              `json:"version"`
-	Cells         int64               `json:"cells"`
-	Rows          int64               `json:"rows"`
-	DeleteMarkers int64               `json:"delete_markers"`
-	FirstRow      cell.Key            `json:"first_row"`
-	LastRow       cell.Key            `json:"last_row"`
-	Oldest        int64               `json:"oldest_timestamp"`
-	Newest        int64               `json:"newest_timestamp"`
-	Compression   string              `json:"compression"`
-	Encoding      string              `json:"encoding"`
-	Bloom         string              `json:"bloom"`
-	Comparator    string              `json:"comparator"`
-	IndexLevels   int                 `json:"index_levels"`
-	Blocks        map[hfile.Magic]int `json:"blocks"`
-	Info          map[string]cell.Key `json:"file_info"`
+// hfileDetails is what inspect says about a file whose checksums and order have been found right.
+type hfileDetails struct {
+	Path          string              `json:"path"`             // The file's path or URL
+	Size          int64               `json:"size"`             // Its size
+	Version       string              `json:"version"`          // Its HFile version
+	Cells         int64               `json:"cells"`            // How many cells it has
+	Rows          int64               `json:"rows"`             // How many rows it has
+	DeleteMarkers int64               `json:"delete_markers"`   // How many of its cells are delete markers
+	FirstRow      cell.Key            `json:"first_row"`        // Its first row
+	LastRow       cell.Key            `json:"last_row"`         // Its last row
+	Oldest        int64               `json:"oldest_timestamp"` // Its oldest timestamp
+	Newest        int64               `json:"newest_timestamp"` // Its newest timestamp
+	Compression   string              `json:"compression"`      // Its codec
+	Encoding      string              `json:"encoding"`         // Its block encoding
+	Bloom         string              `json:"bloom"`            // Its kind of bloom filter
+	Comparator    string              `json:"comparator"`       // The class that orders its cells
+	IndexLevels   int                 `json:"index_levels"`     // How many levels its index has
+	Blocks        map[hfile.Magic]int `json:"blocks"`           // How many blocks of each kind it has
+	Info          map[string]cell.Key `json:"file_info"`        // The entries of its file info
 }
 
 func inspectCommand(app *cli.App) *cobra.Command {
@@ -44,7 +44,7 @@ func inspectCommand(app *cli.App) *cobra.Command {
 		Example: "  bulkload inspect out/hfiles",
 		Args:    cobra.MinimumNArgs(1),
 		RunE: func(_ *cobra.Command, paths []string) error {
-			all := []inspection{}
+			all := []hfileDetails{}
 			err := eachHFile(app, paths, func(path storage.Path, reader *hfile.Reader) error {
 				found, err := inspect(path, reader)
 				all = append(all, found)
@@ -58,10 +58,10 @@ func inspectCommand(app *cli.App) *cobra.Command {
 	}
 }
 
-func inspect(path storage.Path, reader *hfile.Reader) (inspection, error) {
+func inspect(path storage.Path, reader *hfile.Reader) (hfileDetails, error) {
 	survey, err := reader.Check()
 	t := reader.Trailer
-	found := inspection{
+	found := hfileDetails{
 		Path: path.String(), Size: reader.Size(), Version: fmt.Sprintf("%d.%d", t.Major, t.Minor),
 		Cells: t.Cells, Rows: survey.Rows, DeleteMarkers: survey.DeleteMarkers,
 		Compression: string(reader.Codec), Encoding: reader.Encoding.String(), Bloom: reader.Bloom().String(),
@@ -78,7 +78,7 @@ func inspect(path storage.Path, reader *hfile.Reader) (inspection, error) {
 	return found, err
 }
 
-func describeInspections(w io.Writer, all []inspection) {
+func describeInspections(w io.Writer, all []hfileDetails) {
 	for _, f := range all {
 		fmt.Fprintln(w, message.Printable(f.Path))
 		cli.Field(w, "size", "%s, HFile version %s", progress.Size(f.Size), f.Version)

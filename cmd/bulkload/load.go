@@ -13,7 +13,7 @@ func loadCommand(app *cli.App) *cobra.Command {
 	command := &cobra.Command{
 		Use:   "load URL --table TABLE",
 		Short: "Load a job directory, or any <family>/<file> tree of HFiles",
-		Long:  "Load HFiles that 'bulkload build', ImportTsv or Spark wrote. Files that span several regions are cut.",
+		Long:  "The files may come from 'bulkload build', ImportTsv or Spark. One that spans several regions is cut.",
 		Example: `  bulkload load out --table shop:orders --create
   bulkload load hdfs:///tmp/spark-hfiles --table shop:orders --files move`,
 		Args: cobra.ExactArgs(1),
@@ -31,5 +31,6 @@ func loadCommand(app *cli.App) *cobra.Command {
 	cli.EngineFlags(command, rt)
 	cli.ClusterFlags(command, &rt.Cluster)
 	app.JobFlags(command)
+	cli.Lead(command, "table", "create", "files", "zk")
 	return command
 }

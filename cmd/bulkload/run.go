@@ -10,10 +10,10 @@ import (
 func runCommand(app *cli.App) *cobra.Command {
 	command := &cobra.Command{
 		Use:   "run INPUT... --table TABLE --key TEMPLATE",
-		Short: "Plan, build, load and verify",
-		Long:  "Read files, folders, patterns or - (standard input), and load their rows into a table.",
+		Short: "Load files into a table, and check the result",
+		Long:  "An input is a file, a folder, a pattern, or - for standard input. See 'bulkload help formats'.",
 		Example: `  bulkload run orders.csv --table shop:orders --create --key '{id}' --salt 16 --zk localhost:2181
-  bulkload run hdfs:///export/events --table events --key '{user}:{time|revtime}' --type amount=decimal
+  bulkload run hdfs:///export/events --table events --key '{user}:{at|revtime}' --type n=int64
   bulkload run --job nightly.yaml --dry-run`,
 	}
 	rt := app.Runtime()
@@ -21,5 +21,6 @@ func runCommand(app *cli.App) *cobra.Command {
 	cli.KeyedByField(command.Flags(), "type")
 	cli.LoadFlags(command, rt)
 	cli.PutFlags(command, rt)
+	cli.Lead(command, "table", "create", "key", "salt", "type", "zk", "dry-run", "job")
 	return command
 }

@@ -49,6 +49,7 @@ func defineRead(app *cli.App, command *cobra.Command, spec *jobs.ScanSpec, keys 
 	f.StringArrayVar(&types, "type", nil, "show a column's values as text, `[FAMILY:]QUALIFIER=TYPE`; * is every other column (default: as the table records)")
 	f.BoolVar(&raw, "raw", false, "show values as they are stored, whatever types the table records")
 	cli.KeyedByField(f, "type")
+	cli.Lead(command, "table", "prefix", "start", "stop", "limit", "zk")
 	cli.ClusterFlags(command, &rt.Cluster)
 	command.RunE = func(command *cobra.Command, args []string) error {
 		formats, err := parseFormats(types)

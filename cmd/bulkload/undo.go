@@ -15,8 +15,8 @@ func undoCommand(app *cli.App) *cobra.Command {
 		rt.DryRun = !apply
 		return app.Finish(jobs.Undo(command.Context(), spec, *rt))
 	})
-	command.Long = "Remove a job's cells and restore what its --snapshot-before held in their place, while the table stays online.\n" +
-		"Without --apply, only show what would be done. Exit code 3 says that some cells cannot be restored."
+	command.Long = "Remove a job's cells and restore what its --snapshot-before held in their place, while the table\n" +
+		"stays online. Without --apply, only show what would be done. Exit code 3 says that some cells cannot\nbe restored."
 	command.Example = `  bulkload undo jobs/monday
   bulkload undo jobs/monday --apply`
 	f := command.Flags()
@@ -32,5 +32,6 @@ func undoCommand(app *cli.App) *cobra.Command {
 	cli.CallFlags(command, rt)
 	cli.ClusterFlags(command, &rt.Cluster)
 	app.JobFlags(command)
+	cli.Lead(command, "apply", "zk")
 	return command
 }

@@ -13,7 +13,7 @@ func buildCommand(app *cli.App) *cobra.Command {
 	command := &cobra.Command{
 		Use:     "build --snapshot NAME --root URL --dir URL",
 		Short:   "Write HFiles to URL/hfiles/<family>/, without a cluster",
-		Long:    "Write the copy's HFiles for a later 'bulkload load', whose --create then gives the table the source's schema.",
+		Long:    `'bulkload load' loads them later, and its --create then gives the table the source's schema.`,
 		Example: "  copytable build --snapshot nightly --root /backup/hbase --dir out --regions 64 --compression zstd",
 		Args:    cobra.NoArgs,
 		RunE: func(command *cobra.Command, _ []string) error {
@@ -26,5 +26,6 @@ func buildCommand(app *cli.App) *cobra.Command {
 	byBlocksFlag(command, &spec.ByBlocks)
 	app.BuildFlags(command, &spec.Target, rt)
 	cli.EngineFlags(command, rt)
+	cli.Lead(command, "from-table", "snapshot", "root", "dir", "regions", "salt")
 	return command
 }

@@ -13,9 +13,10 @@ func catCommand(app *cli.App) *cobra.Command {
 	rt := app.Runtime()
 	rt.Progress = nil
 	command := &cobra.Command{
-		Use:     "cat --snapshot NAME --root URL",
-		Short:   "Print a snapshot's cells",
-		Long:    "Print one cell a line: row, family:qualifier, timestamp, type and value, separated by tabs. Rows are shown as they are stored.",
+		Use:   "cat --snapshot NAME --root URL",
+		Short: "Print a snapshot's cells",
+		Long: `Print one cell a line: row, family:qualifier, timestamp, type and value, separated by tabs. Rows
+are shown as they are stored.`,
 		Example: "  copytable cat --snapshot nightly --root hdfs://backup/hbase --prefix 1005 --visible-only",
 		Args:    cobra.NoArgs,
 		RunE: func(command *cobra.Command, _ []string) error {
@@ -27,5 +28,6 @@ func catCommand(app *cli.App) *cobra.Command {
 	sourceFlags(command, &spec.Source, &spec.Selection)
 	cellFlags(command, &spec.Selection)
 	cli.ClusterFlags(command, &rt.Cluster)
+	cli.Lead(command, "from-table", "snapshot", "root", "prefix", "visible-only")
 	return command
 }

@@ -16,9 +16,10 @@ func diffCommand(app *cli.App) *cobra.Command {
 	command := &cobra.Command{
 		Use:   "diff --snapshot NAME --root URL (--table TABLE | --target-snapshot NAME)",
 		Short: "Compare a snapshot with a live table or another snapshot",
-		Long:  "Count the cells that are missing, changed, masked or extra in the target, as readers see them. Exit code 4 means that they differ.",
-		Example: `  copytable diff --snapshot nightly --root hdfs://backup/hbase --table shop:orders --list differences.jsonl
-  copytable diff --snapshot monday --target-snapshot tuesday --prefix 2026`,
+		Long: `Count the cells that are missing, changed, masked or extra in the target, as readers see them.
+Exit code 4 means that the two sides differ.`,
+		Example: `  copytable diff --snapshot nightly --table shop:orders --list differences.jsonl
+  copytable diff --snapshot monday --target-snapshot tuesday --root hdfs://backup/hbase`,
 	}
 	var tables tablesFlags
 	spec := defineComparison(app, command, rt, func(spec jobs.DiffSpec) (*jobs.Report, error) {
@@ -35,6 +36,7 @@ func diffCommand(app *cli.App) *cobra.Command {
 	f.StringVar(&spec.TargetSnapshot, "target-snapshot", "", "the `name` of a snapshot to compare with, in place of --table")
 	f.StringVar(&spec.TargetRoot, "target-root", "", "the root of --target-snapshot, a path or `URL` (default: as --root)")
 	f.StringVar(&rt.Dir, "dir", "", "where to sort if the salts differ, and where an engine's tasks meet, a path or `URL` (default: the temporary folder)")
+	cli.Lead(command, "from-table", "snapshot", "root", "table", "target-snapshot", "list", "zk")
 	return command
 }
 

@@ -13,7 +13,6 @@ const rootUsage = "HBase's root directory, or where ExportSnapshot copied to, a 
 // sourceFlags name a snapshot and choose rows, times and families of it.
 func sourceFlags(command *cobra.Command, source *jobs.Source, chosen *jobs.Selection) {
 	f := command.Flags()
-	f.SortFlags = false
 	f.StringVar(&source.Snapshot, "snapshot", "", "the `name` of the snapshot to read")
 	f.StringVar(&source.Root, "root", "", rootUsage)
 	f.StringVar(&source.Table, "from-table", "", "snapshot this live `table`, and delete that snapshot when done")

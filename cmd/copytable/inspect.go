@@ -26,20 +26,20 @@ import (
 // inspectors is how many regions are checked at a time.
 const inspectors = 8
 
-type inspection struct {
+type snapshotDetails struct {
 	snapshot.Info
-	Schema   hbase.Schema `json:"schema"`
-	Bytes    int64        `json:"bytes"` // a file that two regions share counts once
-	Regions  []regionSize `json:"regions"`
-	MOB      regionSize   `json:"mob,omitzero"`
-	Problems []string     `json:"problems"`
+	Schema   hbase.Schema `json:"schema"`       // The table's settings
+	Bytes    int64        `json:"bytes"`        // The size of all files. One that two regions share counts once.
+	Regions  []regionSize `json:"regions"`      // The regions in order
+	MOB      regionSize   `json:"mob,omitzero"` // The MOB files
+	Problems []string     `json:"problems"`     // What is wrong with each file that is missing or damaged
 }
 
 type regionSize struct {
-	Name  string   `json:"name,omitempty"`
-	Start cell.Key `json:"start"`
-	Files int      `json:"files"`
-	Bytes int64    `json:"bytes"`
+	Name  string   `json:"name,omitempty"` // The region's encoded name
+	Start cell.Key `json:"start"`          // Its first row
+	Files int      `json:"files"`          // How many files it has
+	Bytes int64    `json:"bytes"`          // Their size
 }
 
 func inspectCommand(app *cli.App) *cobra.Command {
@@ -78,12 +78,12 @@ func inspectCommand(app *cli.App) *cobra.Command {
 	return command
 }
 
-func inspect(ctx context.Context, root, name string, everyBlock bool) (*inspection, error) {
+func inspect(ctx context.Context, root, name string, everyBlock bool) (*snapshotDetails, error) {
 	snap, err := snapshot.Open(root, name)
 	if err != nil {
 		return nil, err
 	}
-	result := &inspection{Info: snap.Info, Problems: []string{}}
+	result := &snapshotDetails{Info: snap.Info, Problems: []string{}}
 	if result.Schema, err = hbase.UnmarshalSchema(snap.Schema); err != nil {
 		return nil, err
 	}
@@ -116,7 +116,7 @@ func describeList(w io.Writer, infos []snapshot.Info) {
 	}
 }
 
-func describeInspection(w io.Writer, r *inspection) {
+func describeInspection(w io.Writer, r *snapshotDetails) {
 	settings := func(all ...map[string]string) string {
 		var pairs []string
 		for _, some := range all {

@@ -17,12 +17,12 @@ func repairCommand(app *cli.App) *cobra.Command {
 	command := &cobra.Command{
 		Use:   "repair --snapshot NAME --root URL --table TABLE [--apply]",
 		Short: "Mend a table from a snapshot, loading only what differs",
-		Long: "Restore missing cells and wrong values, and leave newer writes alone. Without --apply, only show what would be done.\n" +
-			"The table is snapshotted first, and compared again at the end.",
+		Long: `Restore missing cells and wrong values, and leave newer writes alone. Without --apply, only show
+what would be done. The table is snapshotted first, and compared again at the end.`,
 		Example: `  copytable repair --snapshot nightly --root hdfs://backup/hbase --table shop:orders
-  copytable repair --snapshot nightly --root hdfs://backup/hbase --table shop:orders --masked compact --apply
-  copytable repair --snapshot nightly --root hdfs://backup/hbase --table shop:orders --via put --apply
-  copytable repair --from-table shop:orders --source-zk prod-zk --table shop:orders --zk standby-zk --remove extra --apply`,
+  copytable repair --snapshot nightly --table shop:orders --masked compact --apply
+  copytable repair --snapshot nightly --table shop:orders --via put --apply
+  copytable repair --from-table orders --source-zk prod-zk --table orders --remove extra --apply`,
 	}
 	defineComparison(app, command, rt, func(spec jobs.DiffSpec) (*jobs.Report, error) {
 		if slices.ContainsFunc(remove, func(kind string) bool { return kind != "extra" && kind != "newer" }) {
@@ -38,5 +38,6 @@ func repairCommand(app *cli.App) *cobra.Command {
 	cli.DirFlag(command, rt)
 	cli.PutFlags(command, rt)
 	cli.ChangeFlags(command, rt)
+	cli.Lead(command, "from-table", "snapshot", "root", "table", "apply", "remove", "masked", "zk")
 	return command
 }

@@ -17,9 +17,10 @@ func runCommand(app *cli.App) *cobra.Command {
 	command := &cobra.Command{
 		Use:   "run --snapshot NAME --root URL --table TABLE",
 		Short: "Copy a snapshot into a table, on any cluster",
-		Long: "Copy every version, timestamp, tag and delete marker. With --create, the table gets the source's schema and\n" +
-			"split points, unless flags choose others. The command lines of HBase's CopyTable work too.",
-		Example: `  copytable run --snapshot nightly --root hdfs://backup/hbase --table shop:orders_v2 --create --salt 64 --zk prod-zk
+		Long: `Copy every version, timestamp, tag and delete marker. With --create, the table gets the source's
+schema and split points, unless flags choose others. CopyTable's own command lines work too.`,
+		Example: `  copytable run --from-table shop:orders --table shop:orders_v2 --create --salt 64
+  copytable run --snapshot nightly --root hdfs://backup/hbase --table orders --create --zk prod-zk
   copytable run --from-table events --table events_eu --create --where d:region=eu --if-missing skip
   copytable run --namespace shop --source-zk old-zk --zk new-zk --create --dir jobs/shop
   copytable run --new.name=orders_copy --starttime=1767225600000 --families=d:data shop:orders`,
@@ -44,5 +45,6 @@ func runCommand(app *cli.App) *cobra.Command {
 	cli.PutFlags(command, rt)
 	tables.define(app, command)
 	stock.define(command)
+	cli.Lead(command, "from-table", "snapshot", "root", "table", "create", "regions", "salt", "zk", "dry-run")
 	return command
 }

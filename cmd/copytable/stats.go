@@ -13,8 +13,9 @@ func statsCommand(app *cli.App) *cobra.Command {
 	command := &cobra.Command{
 		Use:   "stats (--snapshot NAME --root URL | --from-table TABLE)",
 		Short: "Count a snapshot's rows and cells, and suggest split points",
-		Long: "Count rows as RowCounter does, and cells, versions, markers and bytes by region and family, from the files alone.\n" +
-			"Show the largest rows, the columns in use and the skew, and suggest split points that even it out.",
+		Long: `Count rows as RowCounter does, and cells, versions, markers and bytes by region and family, from
+the files alone. Show the largest rows, the columns in use and the skew, and suggest split points
+that even it out.`,
 		Example: `  copytable stats --snapshot nightly --root hdfs://backup/hbase
   copytable stats --from-table shop:orders --regions 64 --write-splits splits.txt`,
 		Args: cobra.NoArgs,
@@ -33,5 +34,6 @@ func statsCommand(app *cli.App) *cobra.Command {
 	command.Flags().StringVar(&rt.Dir, "dir", "", "where an engine's tasks meet, a path or `URL` (default: the temporary folder)")
 	cli.ClusterFlags(command, &rt.Cluster)
 	app.JobFlags(command)
+	cli.Lead(command, "from-table", "snapshot", "root", "regions", "write-splits")
 	return command
 }

@@ -14,12 +14,13 @@ func syncCommand(app *cli.App) *cobra.Command {
 	command := &cobra.Command{
 		Use:   "sync --from-table SOURCE --table TABLE [--create]",
 		Short: "Keep a copy in step with its source, for the cost of what has changed",
-		Long: "Make the table show what the source shows now. The first run copies, and keeps its snapshot as the base. Each later\n" +
-			"run reads only the files that differ from the base's. Nothing else may write to the table.",
-		Example: `  copytable sync --from-table shop:orders --source-zk old-zk --table shop:orders --zk new-zk --create
+		Long: `Make the table show what the source shows now. The first run copies, and keeps its snapshot as the
+base. Each later run reads only the files that differ from the base's. Nothing else may write to
+the table.`,
+		Example: `  copytable sync --from-table orders --source-zk old-zk --table orders --zk new-zk --create
   copytable sync --namespace shop --source-zk old-zk --zk new-zk --create
   copytable sync --snapshot orders-0412 --root s3a://backup/hbase --table shop:orders
-  copytable sync --from-table shop:orders --source-zk old-zk --table shop:orders --zk new-zk --full`,
+  copytable sync --from-table orders --source-zk old-zk --table orders --zk new-zk --full`,
 		Args: cobra.NoArgs,
 		RunE: func(command *cobra.Command, _ []string) error {
 			if err := tables.apply(&spec.Source); err != nil {
@@ -43,5 +44,6 @@ func syncCommand(app *cli.App) *cobra.Command {
 	cli.CallFlags(command, rt)
 	cli.PutFlags(command, rt)
 	tables.define(app, command)
+	cli.Lead(command, "from-table", "source-zk", "table", "zk", "create", "full")
 	return command
 }

@@ -11,11 +11,11 @@ import (
 	"github.com/hbulk/hbulk/jobs"
 )
 
-// decodedRecord is a cell in JSON. Its value stays as it is stored, for the scripts that decode it themselves.
-type decodedRecord struct {
+// shownCell is a cell in JSON. Its value stays as it is stored, for the scripts that decode it themselves.
+type shownCell struct {
 	export.Record
-	Decoded   string `json:"decoded,omitempty"`
-	DecodedAs string `json:"decoded_as,omitempty"`
+	Decoded   string `json:"decoded,omitempty"`    // The value as text, by the type that the table records
+	DecodedAs string `json:"decoded_as,omitempty"` // That type
 }
 
 // PrintCells calls produce with a function that prints a cell as cell text or, with --json, as a line of JSON.
@@ -40,7 +40,7 @@ func (a *App) PrintValues(ctx context.Context, produce func(print func(*cell.Cel
 		case ctx.Err() != nil:
 			return context.Cause(ctx)
 		case a.json:
-			return encoder.Encode(decodedRecord{export.RecordOf(c), string(v.Text), when(decoded, v.Type)})
+			return encoder.Encode(shownCell{export.RecordOf(c), string(v.Text), when(decoded, v.Type)})
 		}
 		shown := *c
 		if decoded {

@@ -84,7 +84,7 @@ func (a *App) BuildFlags(command *cobra.Command, t *jobs.Target, rt *jobs.Runtim
 	f.StringVar(&t.SplitsFile, "splits-file", "", "a `file` of split points, one a line, with \\xNN escapes")
 	f.StringVar(&t.SplitPrefix, "split-prefix", "", "keep rows in one region that share a key prefix, given by its `LENGTH` or a delimiter")
 	f.IntVar(&t.MaxVersions, "max-versions", 0, "VERSIONS of a new table's families")
-	f.StringVar(&t.Compression, "compression", "", "`codec`: none, gz, snappy, lz4, zstd, zstd-hbase or zstd-hadoop (default: the family's)")
+	f.StringVar(&t.Compression, "compression", "", "the `codec` of the files: none, gz, snappy, lz4, zstd, zstd-hbase or zstd-hadoop (default: the family's)")
 	f.StringVar(&t.Encoding, "encoding", "", "block `encoding`: none, prefix, diff, fast_diff or row_index_v1 (default: the family's)")
 	f.StringVar(&t.Bloom, "bloom", "", "bloom `filter`: row, rowcol, rowprefix:LENGTH or none (default: the family's)")
 	f.Var(Size(&t.BlockSize), "block-size", "size of data blocks (default: the family's, or 64KiB)")
@@ -131,7 +131,7 @@ func ChangeFlags(command *cobra.Command, rt *jobs.Runtime) {
 // CallFlags are those of ChangeFlags that have nothing to do with snapshots.
 func CallFlags(command *cobra.Command, rt *jobs.Runtime) {
 	f := command.Flags()
-	f.BoolVar(&rt.AllowPhoenix, "allow-phoenix", false, "load a table that Phoenix manages, though its indexes go stale")
+	f.BoolVar(&rt.AllowPhoenix, "allow-phoenix", false, "load a table that Phoenix manages; this writes neither Phoenix's value encodings nor its column names, and its indexes go stale")
 	f.Var(Size(&rt.Bandwidth), "bandwidth", "most bytes a second to send to the cluster (default: no limit)")
 	f.IntVar(&rt.CallsPerServer, "calls-per-server", 2, "most calls in flight to one region server")
 	f.IntVar(&rt.Calls, "calls", 100, "most calls in flight in all")

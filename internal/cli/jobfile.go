@@ -12,7 +12,6 @@ import (
 	"sync"
 
 	"github.com/spf13/cobra"
-	"github.com/spf13/pflag"
 	"go.yaml.in/yaml/v3"
 )
 
@@ -34,7 +33,7 @@ func (a *App) JobFlags(command *cobra.Command) {
 	command.Args = cobra.ArbitraryArgs
 	command.RunE = func(command *cobra.Command, args []string) error {
 		if a.jobFile != "" {
-			inputs, notices, err := a.applyJobFile(command.Flags())
+			inputs, notices, err := a.applyJobFile(command)
 			if err != nil {
 				return Usagef("%s: %w", a.jobFile, err)
 			}
@@ -65,7 +64,8 @@ func isJob(command *cobra.Command) bool { return command.Flags().Lookup("job") !
 
 // applyJobFile sets the flags that the command line has not, and returns the file's inputs.
 // Its notices have to wait, since the file may ask for quiet.
-func (a *App) applyJobFile(flags *pflag.FlagSet) (inputs, notices []string, err error) {
+func (a *App) applyJobFile(command *cobra.Command) (inputs, notices []string, err error) {
+	flags := command.Flags()
 	text, err := a.jobFileText(a.jobFile)
 	if err != nil {
 		return nil, nil, err
@@ -98,8 +98,8 @@ func (a *App) applyJobFile(flags *pflag.FlagSet) (inputs, notices []string, err 
 		case name == inputsKey:
 			inputs = values
 		case flag == nil || name == "job" || name == "help":
-			err = errors.New("this command has no such flag")
-		case len(values) != 1 && !takesMany(flag):
+			err = errors.New("this command has no such flag" + adviceOn(command, name, "", inputsKey))
+		case len(values) != 1 && !TakesMany(flag):
 			err = errors.New("it takes one value; text with braces needs quotes")
 		case flag.Changed:
 			if notice := a.checkOverride(flag, values); notice != "" {

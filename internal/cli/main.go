@@ -30,8 +30,12 @@ const stopWithin = 3 * time.Second
 
 // App is one run of a command.
 type App struct {
-	Host    *host.Host // reads the environment when it is first used, which is after the flags
-	Args    []string   // the command line, without the program
+	Host *host.Host // reads the environment when it is first used, which is after the flags
+	Args []string   // the command line, without the program
+	// OwnSubjects and OwnTopics are what this command's help has beyond the other's.
+	OwnSubjects []Subject
+	OwnTopics   []Topic
+
 	stdout  io.Writer
 	console *console
 
@@ -52,16 +56,13 @@ type App struct {
 	shown    []byte      // the JSON of a verb that only prints, which a failure has to join
 }
 
-// Main runs the command that build returns, and returns the exit code.
-func Main(build func(*App) *cobra.Command) int {
+// New returns the app of this process, and the whole of the command that build begins.
+func New(build func(*App) *cobra.Command) (*App, *cobra.Command) {
 	app := &App{Host: host.New(os.Getenv), Args: os.Args[1:], stdout: standardOutput{os.Stdout}, console: newConsole(os.Stderr)}
-	limitHeap(job.DefaultMemory)
 	root := build(app)
 	root.Version, root.SilenceErrors, root.SilenceUsage = version, true, true
 	root.SetArgs(app.Args)
 	root.SetOut(app.stdout)
-	root.Long += "\n\n" + exitCodesHelp
-	root.CompletionOptions.HiddenDefaultCmd = true
 	root.PersistentFlags().BoolVar(&app.json, "json", false, "print the result as JSON")
 	root.PersistentFlags().BoolVarP(&app.quiet, "quiet", "q", false, "show no progress and no notices")
 	root.PersistentFlags().Var(new(logFormat("text")), "log-format", "the `form` of progress and messages on standard error: text, or json with an object on each line")
@@ -70,7 +71,16 @@ func Main(build func(*App) *cobra.Command) int {
 	root.PersistentFlags().Func("principal", "the `name` to log in as (default: the keytab's first)", setsVariable(kerberos.PrincipalVariable))
 	root.PersistentPreRunE = app.begin
 	root.RunE = func(*cobra.Command, []string) error { return Usagef("name a command") }
+	root.SetFlagErrorFunc(withNearestFlag)
+	app.defineHelp(root)
+	app.defineCompletion(root)
+	return app, root
+}
 
+// Main runs the command that build returns, and returns the exit code.
+func Main(build func(*App) *cobra.Command) int {
+	limitHeap(job.DefaultMemory)
+	app, root := New(build)
 	app.foresee(root)
 
 	ctx, interrupt := context.WithCancelCause(context.Background())

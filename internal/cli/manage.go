@@ -13,9 +13,9 @@ import (
 	"github.com/hbulk/hbulk/jobs"
 )
 
-// ManageCommands returns the verbs that work on the directory of any job.
+// ManageCommands returns the verbs that both commands have.
 func (a *App) ManageCommands() []*cobra.Command {
-	return []*cobra.Command{a.jobsCommand(), a.statusCommand(), a.verifyCommand(), a.cleanCommand(), a.taskCommand()}
+	return []*cobra.Command{a.jobsCommand(), a.statusCommand(), a.verifyCommand(), a.cleanCommand(), a.taskCommand(), a.doctorCommand()}
 }
 
 // OnJobDir returns a command that takes the job directory as its argument or as --dir.

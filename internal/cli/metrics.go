@@ -9,14 +9,6 @@ import (
 	"github.com/hbulk/hbulk/jobs"
 )
 
-// These times outlive the run that sets them. Each is 0 until then.
-var (
-	lastSuccess = gauge{name: "last_success_timestamp_seconds", help: "When a run last ended with exit code 0 or 3, other than a dry run."}
-	lastWrite   = gauge{name: "last_write_timestamp_seconds", help: "When a run last finished a job that had cells to write."}
-	lastStart   = gauge{name: "last_start_timestamp_seconds", help: "When a run last began. If that is after the last run's end, it is running or was killed."}
-	lastHeld    = gauge{name: "last_held_timestamp_seconds", help: "When a run last found the job held by another process."}
-)
-
 func now() float64 { return float64(time.Now().Unix()) }
 
 // lastSuccessIn also knows the files of the first release, which tell only of the last run.
@@ -24,8 +16,8 @@ func lastSuccessIn(text metricsText) float64 {
 	if labels, at := text.sample(lastSuccess.name); labels != "" {
 		return at
 	}
-	if labels, code := text.sample("exit_code"); labels != "" && (code == exitDone || code == exitRejected) {
-		return text.value("last_run_timestamp_seconds")
+	if labels, code := text.sample(exitCodeGauge.name); labels != "" && (code == exitDone || code == exitRejected) {
+		return text.value(lastRun.name)
 	}
 	return 0
 }
@@ -84,19 +76,16 @@ func (a *App) outcomeMetrics(command *cobra.Command, result outcome, labels stri
 	if (a.finished || someBatches) && !job.AlreadyDone && !dry && command.Name() != "verify" {
 		run = job
 	}
-	single := func(name, help string, value float64) {
-		text = text.withValue(gauge{name: name, help: help}, labels, value)
-	}
-	single("success", "1 if the last run ended with exit code 0.", oneIf(result.ExitCode == exitDone))
-	single("exit_code", "Exit code of the last run.", float64(result.ExitCode))
-	single("last_run_timestamp_seconds", "When the last run ended.", ended)
-	single("duration_seconds", "How long the last run took.", job.Seconds)
-	single("cells", "Cells that the job wrote.", float64(job.Cells))
-	single("file_bytes", "Size of the job's HFiles.", float64(job.Bytes))
-	text = text.with(gauge{"rows", "Input rows by what became of them.", "state"}, labels, rowsByState(job.Rows))
-	text = text.with(gauge{"stage_duration_seconds", "How long each stage of the last run took.", "stage"}, labels, job.Stages)
-	single("run_cells", "Cells of the work that the last run finished; 0 if it finished none.", float64(run.Cells))
-	text = text.with(gauge{"run_rows", "Input rows of the work that the last run finished.", "state"}, labels, rowsByState(run.Rows))
+	text = text.withValue(successGauge, labels, oneIf(result.ExitCode == exitDone))
+	text = text.withValue(exitCodeGauge, labels, float64(result.ExitCode))
+	text = text.withValue(lastRun, labels, ended)
+	text = text.withValue(durationGauge, labels, job.Seconds)
+	text = text.withValue(cellsGauge, labels, float64(job.Cells))
+	text = text.withValue(bytesGauge, labels, float64(job.Bytes))
+	text = text.with(rowsGauge, labels, rowsByState(job.Rows))
+	text = text.with(stagesGauge, labels, job.Stages)
+	text = text.withValue(runCellsGauge, labels, float64(run.Cells))
+	text = text.with(runRowsGauge, labels, rowsByState(run.Rows))
 	if command.Name() == "sync" {
 		text = withSyncMetrics(text, job.Sync, labels, earlier)
 	}
@@ -104,7 +93,7 @@ func (a *App) outcomeMetrics(command *cobra.Command, result outcome, labels stri
 		text = withStats(text, labels, job.Stats)
 	}
 	if result.Code != "" {
-		text = text.with(gauge{"failure", "1 for the code that the last run failed with.", "code"}, labels, map[string]float64{string(result.Code): 1})
+		text = text.with(failureGauge, labels, map[string]float64{string(result.Code): 1})
 	}
 	// A report that is lost makes this the second writing, and the first one's success must not stay.
 	if a.metrics.successBefore == nil {

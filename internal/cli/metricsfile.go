@@ -142,15 +142,12 @@ func (t metricsText) value(name string) float64 {
 
 // labels returns those that all samples have.
 func (t metricsText) labels() string {
-	if labels, _ := t.sample("success"); labels != "" {
+	if labels, _ := t.sample(successGauge.name); labels != "" {
 		return labels
 	}
 	labels, _ := t.sample(lastSuccess.name)
 	return labels
 }
-
-// gauge is a metric. Its label, if any, tells its samples apart.
-type gauge struct{ name, help, label string }
 
 // with returns the text with these samples of a gauge, by the value of its label, in place of any others.
 func (t metricsText) with(g gauge, labels string, samples map[string]float64) metricsText {

@@ -25,9 +25,6 @@ const (
 	exitInterrupted = 130
 )
 
-const exitCodesHelp = `Exit codes: 0 done, 1 failed, 2 usage, 3 done with rejected rows, 4 data differs,
-5 job held by another process, 130 interrupted.`
-
 var (
 	errRejected    = errors.New("some rows were rejected")
 	errInterrupted = errors.New("interrupted; run the same command again to resume")
@@ -42,10 +39,10 @@ func (e usageError) Unwrap() error { return e.error }
 
 // outcome is how a command ended.
 type outcome struct {
-	ExitCode int        `json:"exit_code"`
-	Error    string     `json:"error,omitempty"`
-	Code     fault.Code `json:"code,omitempty"`
-	Retry    *bool      `json:"retry,omitempty"`
+	ExitCode int        `json:"exit_code"`       // The exit code of the process
+	Error    string     `json:"error,omitempty"` // The message of a failure, as it is shown
+	Code     fault.Code `json:"code,omitempty"`  // The failure's code, which does not change between releases
+	Retry    *bool      `json:"retry,omitempty"` // Whether the same command may succeed later with nobody mending anything
 }
 
 func failure(exitCode int, code fault.Code, err error) outcome {
@@ -61,11 +58,11 @@ type jobResult struct {
 // jobFailure is the JSON of any other failure. It has no counts, which a script could take for success.
 type jobFailure struct {
 	outcome
-	Table    string   `json:"table,omitempty"`
-	Dir      string   `json:"dir,omitempty"`
-	Rejects  string   `json:"rejects,omitempty"`
-	Snapshot string   `json:"snapshot_before,omitempty"`
-	Warnings []string `json:"warnings,omitempty"`
+	Table    string   `json:"table,omitempty"`           // The target table, if it is known
+	Dir      string   `json:"dir,omitempty"`             // The job directory, if it is known
+	Rejects  string   `json:"rejects,omitempty"`         // The folder of the rejected rows, if there is one
+	Snapshot string   `json:"snapshot_before,omitempty"` // The snapshot that was taken before the table was changed
+	Warnings []string `json:"warnings,omitempty"`        // The warnings that were given
 }
 
 // Finish keeps a job's report for the end of the command, and returns the error that decides the exit code.

@@ -37,9 +37,18 @@ func (a *App) Warn(format string, args ...any) {
 	a.warnings = append(a.warnings, warning)
 }
 
-// takesMany reports whether a repeated flag adds to its values.
-func takesMany(flag *pflag.Flag) bool {
+// TakesMany reports whether a repeated flag adds to its values.
+func TakesMany(flag *pflag.Flag) bool {
 	return strings.HasSuffix(flag.Value.Type(), "Array") || strings.HasSuffix(flag.Value.Type(), "Slice")
+}
+
+// Given returns the values of a flag that are in use, as the command line has them.
+func (a *App) Given(flag *pflag.Flag) []string {
+	given := a.given[flag.Name]
+	if TakesMany(flag) {
+		return given
+	}
+	return given[max(len(given)-1, 0):]
 }
 
 // checkCommandLine reads the command line a second time, since a flag keeps only its last value.
@@ -70,7 +79,7 @@ func (a *App) checkRepeats(flag *pflag.Flag, values []string) {
 			}
 			byName[name] = append(byName[name], value)
 		}
-	} else if !takesMany(flag) {
+	} else if !TakesMany(flag) {
 		byName["--"+flag.Name] = values
 	}
 	for _, name := range slices.Sorted(maps.Keys(byName)) {
@@ -84,7 +93,7 @@ func (a *App) checkRepeats(flag *pflag.Flag, values []string) {
 // value is the usual thing, but who gives one more item of a list may expect it to be added.
 func (a *App) checkOverride(flag *pflag.Flag, inFile []string) (notice string) {
 	given := a.given[flag.Name]
-	if !takesMany(flag) {
+	if !TakesMany(flag) {
 		if used := given[len(given)-1]; used != inFile[0] {
 			return fmt.Sprintf("--%s %q is used, and not the value in %s", flag.Name, used, a.jobFile)
 		}

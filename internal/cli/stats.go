@@ -164,9 +164,9 @@ func withStats(text metricsText, labels string, s *jobs.TableStats) metricsText 
 	if len(s.LargestRows) > 0 {
 		sizes["largest_row"] = float64(s.LargestRows[0].Bytes)
 	}
-	text = text.withValue(gauge{name: "stats_rows", help: "Rows that a scan returns."}, labels, float64(s.Rows))
-	text = text.with(gauge{"stats_bytes", "Sizes that stats found.", "state"}, labels, sizes)
-	return text.with(gauge{"stats_cells", "Cells in the files, by what readers see of them.", "state"}, labels, map[string]float64{
+	text = text.withValue(statsRows, labels, float64(s.Rows))
+	text = text.with(statsBytes, labels, sizes)
+	return text.with(statsCells, labels, map[string]float64{
 		"latest": float64(s.Latest), "versions": float64(s.Versions), "markers": float64(s.Markers),
 		"deleted": float64(s.Deleted), "expired": float64(s.Expired), "superseded": float64(s.Superseded),
 	})

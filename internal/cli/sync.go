@@ -57,8 +57,6 @@ func describeSyncStatus(w io.Writer, s *jobs.SyncStatus) {
 	}
 }
 
-var syncTaken = gauge{name: "sync_base_timestamp_seconds", help: "When the source had the cells that the table shows; 0 before the first pass."}
-
 // withSyncMetrics adds those of a sync. The base's time outlives a run that fails before it has read the job.
 func withSyncMetrics(text metricsText, s *jobs.SyncReport, labels string, earlier metricsText) metricsText {
 	s = cmp.Or(s, &jobs.SyncReport{})
@@ -66,12 +64,9 @@ func withSyncMetrics(text metricsText, s *jobs.SyncReport, labels string, earlie
 	if s.Base != "" {
 		taken = float64(s.BaseTaken.Unix())
 	}
-	single := func(name, help string, value float64) {
-		text = text.withValue(gauge{name: name, help: help}, labels, value)
-	}
-	single("sync_cells_changed", "Values and delete markers that the last run loaded.", float64(s.CellsChanged))
-	single("sync_read_bytes", "What the last run read of the source's files.", float64(s.BytesRead))
-	single("sync_skipped_bytes", "Size of the source's files that had not changed.", float64(s.BytesSkipped))
-	single("sync_age_seconds", "How old the table's data was when the last run ended; 0 before the first pass.", oneIf(taken > 0)*max(now()-taken, 0))
+	text = text.withValue(syncChanged, labels, float64(s.CellsChanged))
+	text = text.withValue(syncRead, labels, float64(s.BytesRead))
+	text = text.withValue(syncSkipped, labels, float64(s.BytesSkipped))
+	text = text.withValue(syncAge, labels, oneIf(taken > 0)*max(now()-taken, 0))
 	return text.withValue(syncTaken, labels, taken)
 }

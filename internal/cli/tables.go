@@ -53,17 +53,17 @@ func (a *App) FinishTables(report *jobs.TablesReport, err error) error {
 
 type tablesResult struct {
 	outcome
-	Tables   []tableResult `json:"tables"`
-	Excluded []string      `json:"excluded,omitempty"`
-	Warnings []string      `json:"warnings,omitempty"`
-	Seconds  float64       `json:"seconds"`
+	Tables   []tableResult `json:"tables"`             // The tables, in order of their sources
+	Excluded []string      `json:"excluded,omitempty"` // The sources that were left out
+	Warnings []string      `json:"warnings,omitempty"` // The warnings about the command line
+	Seconds  float64       `json:"seconds"`            // How long the command took
 }
 
 type tableResult struct {
-	From   string          `json:"from_table"`
-	Table  string          `json:"table"`
-	State  string          `json:"state"`
-	Report json.RawMessage `json:"report,omitempty"`
+	From   string          `json:"from_table"`       // The source table
+	Table  string          `json:"table"`            // The target table
+	State  string          `json:"state"`            // "done", "differs", "held", "failed", "stopped" (begun and not ended) or "pending" (not begun)
+	Report json.RawMessage `json:"report,omitempty"` // What a command for this table alone would print, unless it is pending
 }
 
 func (a *App) printTables(result outcome) error {

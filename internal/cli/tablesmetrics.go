@@ -17,7 +17,7 @@ import (
 
 // wholeMetrics are those that the command has. With any count among them, a sum over the file would be twice too large.
 var wholeMetrics = []string{
-	"success", "exit_code", "failure", "last_run_timestamp_seconds", "duration_seconds", lastSuccess.name, lastStart.name, lastHeld.name,
+	successGauge.name, exitCodeGauge.name, failureGauge.name, lastRun.name, durationGauge.name, lastSuccess.name, lastStart.name, lastHeld.name,
 }
 
 // tablesMetrics is the file at the end of a command that was given a pattern.

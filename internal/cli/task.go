@@ -31,8 +31,8 @@ func (a *App) taskCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use:   "task --dir URL --stage STAGE [NUMBER...]",
 		Short: "Run some of a job's tasks, for an --engine",
-		Long: "Run tasks of a job that was started with --engine. Without arguments, their numbers come from standard input,\n" +
-			"as the last word of each line. A task may be run again, or twice at once.",
+		Long: `The job must have been started with --engine. Without arguments, the tasks' numbers come from
+standard input, as the last word of each line. A task may be run again, or twice at once.`,
 		Example: `  task --dir "$HBULK_DIR" --stage "$HBULK_STAGE" --memory "$HBULK_MEMORY" "$JOB_COMPLETION_INDEX"`,
 		Args:    cobra.ArbitraryArgs,
 		RunE: func(command *cobra.Command, args []string) error {

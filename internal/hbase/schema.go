@@ -17,17 +17,17 @@ import (
 
 // Schema is a table's settings and families.
 type Schema struct {
-	Name          TableName         `json:"name"`
-	Attributes    map[string]string `json:"attributes,omitempty"`
-	Configuration map[string]string `json:"configuration,omitempty"`
-	Families      []Family          `json:"families"`
+	Name          TableName         `json:"name"`                    // The table's name
+	Attributes    map[string]string `json:"attributes,omitempty"`    // Its attributes, such as MAX_FILESIZE
+	Configuration map[string]string `json:"configuration,omitempty"` // Its own values for keys of hbase-site.xml
+	Families      []Family          `json:"families"`                // Its families
 }
 
 // Family is a column family's settings.
 type Family struct {
-	Name          string            `json:"name"`
-	Attributes    map[string]string `json:"attributes,omitempty"`
-	Configuration map[string]string `json:"configuration,omitempty"`
+	Name          string            `json:"name"`                    // The family's name
+	Attributes    map[string]string `json:"attributes,omitempty"`    // Its attributes, such as TTL
+	Configuration map[string]string `json:"configuration,omitempty"` // Its own values for keys of hbase-site.xml
 }
 
 // UnmarshalSchema decodes a TableSchema message.

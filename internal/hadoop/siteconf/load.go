@@ -34,13 +34,24 @@ func (f folder) has(name string) bool {
 // class would. Any file may be missing, but not a folder that a variable names.
 func Load(getenv func(string) string) (Settings, error) { return loadWith(getenv, "/etc") }
 
+// FilesRead returns the files that Load reads, with their includes, in order.
+func FilesRead(getenv func(string) string) ([]string, error) {
+	var r reader
+	_, err := r.load(getenv, "/etc")
+	return r.paths, err
+}
+
 func loadWith(getenv func(string) string, etc string) (Settings, error) {
+	return new(reader).load(getenv, etc)
+}
+
+func (r *reader) load(getenv func(string) string, etc string) (Settings, error) {
 	hadoop, hadoopErr := findFolder(getenv, HadoopVariable, "HADOOP_HOME", "etc/hadoop", filepath.Join(etc, "hadoop/conf"))
 	hbase, hbaseErr := findFolder(getenv, HBaseVariable, "HBASE_HOME", "conf", filepath.Join(etc, "hbase/conf"))
 	if err := errors.Join(hadoopErr, hbaseErr); err != nil {
 		return nil, err
 	}
-	r := &reader{folders: []string{hbase.path, hadoop.path}}
+	r.folders = []string{hbase.path, hadoop.path}
 	raw, final := Settings{}, map[string]bool{}
 	for _, file := range chooseFiles(hadoop, hbase) {
 		entries, err := r.readSiteFile(file.path)

@@ -33,8 +33,9 @@ type entry struct {
 
 // reader turns site files into entries.
 type reader struct {
-	folders      []string // where includes are looked for, as on Java's class path
-	files, bytes int      // read so far
+	folders []string // where includes are looked for, as on Java's class path
+	paths   []string // read so far
+	bytes   int
 }
 
 func (r *reader) readSiteFile(path string) ([]entry, error) { return r.read([]string{path}) }
@@ -63,12 +64,12 @@ func (r *reader) open(path string) (*xml.Decoder, error) {
 		return nil, err
 	}
 	entities := declaredEntities(text)
-	r.files, r.bytes = r.files+1, r.bytes+len(text)
+	r.paths, r.bytes = append(r.paths, path), r.bytes+len(text)
 	for name, value := range entities {
 		r.bytes += len(value) * bytes.Count(text, []byte("&"+name+";"))
 	}
 	switch {
-	case r.files > maxFiles || r.bytes > maxBytes:
+	case len(r.paths) > maxFiles || r.bytes > maxBytes:
 		return nil, fmt.Errorf("the site files and their includes are more than %d files or %d MiB", maxFiles, maxBytes>>20)
 	case len(bytes.TrimSpace(text)) == 0:
 		return nil, errors.New("it is empty")

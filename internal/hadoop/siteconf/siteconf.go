@@ -71,6 +71,11 @@ func (s Settings) HadoopUsesKerberos() bool {
 	return strings.EqualFold(s["hadoop.security.authentication"], "kerberos")
 }
 
+// HBaseUsesKerberos reports whether HBase's servers need a login.
+func (s Settings) HBaseUsesKerberos() bool {
+	return strings.EqualFold(s["hbase.security.authentication"], "kerberos")
+}
+
 // RootDir returns the URL of HBase's root directory, or "" if it is not set.
 func (s Settings) RootDir() string {
 	root := s["hbase.rootdir"]

@@ -20,7 +20,7 @@ var ErrNotLoaded = errors.New("the server answered loaded=false; its log has the
 // the cluster's file system that the caller may write to.
 func (c *Client) PrepareLoad(ctx context.Context, table hbase.TableName) (string, error) {
 	var reply pb.PrepareBulkLoadReply
-	err := c.onRegion(ctx, table, nil, func(r Region) error {
+	err := c.onFirstRegion(ctx, table, func(r Region) error {
 		request := &pb.PrepareBulkLoadRequest{Table: table.Message(), Region: r.wireName()}
 		return c.sendTo(ctx, r, ClientService, &Call{Method: "PrepareBulkLoad", Request: request, Reply: &reply})
 	})
@@ -29,7 +29,7 @@ func (c *Client) PrepareLoad(ctx context.Context, table hbase.TableName) (string
 
 // CleanupLoad deletes a token's folder with all that is in it.
 func (c *Client) CleanupLoad(ctx context.Context, table hbase.TableName, token string) error {
-	return c.onRegion(ctx, table, nil, func(r Region) error {
+	return c.onFirstRegion(ctx, table, func(r Region) error {
 		request := &pb.CleanupBulkLoadRequest{Token: &token, Region: r.wireName()}
 		return c.sendTo(ctx, r, ClientService, &Call{Method: "CleanupBulkLoad", Request: request, Reply: &pb.Empty{}})
 	})
@@ -82,19 +82,20 @@ func (c *Client) Load(ctx context.Context, r Region, token string, delegation *s
 }
 
 // AnyStagingFolder returns a URL on the cluster's file system, where no table is at hand. The folder is gone by then.
-func (c *Client) AnyStagingFolder(ctx context.Context) (token string, err error) {
-	err = c.retry(ctx, func() error {
-		var reply pb.PrepareBulkLoadReply
-		request := &pb.PrepareBulkLoadRequest{Table: hbase.TableName("hbase:meta").Message(), Region: metaRegion.wireName()}
-		err := c.sendTo(ctx, metaRegion, ClientService, &Call{Method: "PrepareBulkLoad", Request: request, Reply: &reply})
-		token = reply.GetToken()
-		return err
-	})
+func (c *Client) AnyStagingFolder(ctx context.Context) (string, error) {
+	token, err := c.PrepareLoad(ctx, MetaTable)
 	if err != nil {
 		return "", err
 	}
-	return token, c.retry(ctx, func() error {
-		request := &pb.CleanupBulkLoadRequest{Token: &token, Region: metaRegion.wireName()}
-		return c.sendTo(ctx, metaRegion, ClientService, &Call{Method: "CleanupBulkLoad", Request: request, Reply: &pb.Empty{}})
-	})
+	return token, c.CleanupLoad(ctx, MetaTable, token)
+}
+
+// MetaTable can stand in for a table in PrepareLoad and CleanupLoad, and in no other call.
+const MetaTable hbase.TableName = "hbase:meta"
+
+func (c *Client) onFirstRegion(ctx context.Context, table hbase.TableName, operation func(Region) error) error {
+	if table == MetaTable {
+		return c.retry(ctx, func() error { return operation(metaRegion) })
+	}
+	return c.onRegion(ctx, table, nil, operation)
 }

@@ -17,6 +17,9 @@ const trialKey = "hbulk tries a right, 5f0c1e7a9b3d4862"
 // IsDenied reports whether a server has refused a call for lack of a right.
 func IsDenied(err error) bool { return isRemote(err, "AccessDeniedException") }
 
+// IsNoFamily reports whether a server has refused a call because the table lacks its family.
+func IsNoFamily(err error) bool { return isRemote(err, "NoSuchColumnFamilyException") }
+
 // TryRead fails if the user may not read a family, or the table has no such family.
 func (c *Client) TryRead(ctx context.Context, table hbase.TableName, family string) error {
 	get := &pb.Get{Row: []byte(trialKey), Columns: []*pb.Columns{{Family: []byte(family)}}, CacheBlocks: new(false)}

@@ -25,7 +25,7 @@ var errPlainServer = fault.Denied.Errorf("the server does not use Kerberos, thou
 
 // useKerberos logs in, if the cluster's configuration asks for that.
 func (s *settings) useKerberos(account *hadoop.Account) (err error) {
-	if !strings.EqualFold(s.site["hbase.security.authentication"], "kerberos") {
+	if !s.site.HBaseUsesKerberos() {
 		return nil
 	}
 	if s.protection, err = kerberos.ParseProtection(cmp.Or(s.site["hbase.rpc.protection"], "authentication")); err != nil {

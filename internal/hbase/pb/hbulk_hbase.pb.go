@@ -315,6 +315,62 @@ func (Condition_Comparison) EnumDescriptor() ([]byte, []int) {
 	return file_hbulk_hbase_proto_rawDescGZIP(), []int{24, 0}
 }
 
+type GetClusterStatusRequest_Part int32
+
+const (
+	GetClusterStatusRequest_VERSION GetClusterStatusRequest_Part = 0
+	GetClusterStatusRequest_SERVERS GetClusterStatusRequest_Part = 10
+)
+
+// Enum value maps for GetClusterStatusRequest_Part.
+var (
+	GetClusterStatusRequest_Part_name = map[int32]string{
+		0:  "VERSION",
+		10: "SERVERS",
+	}
+	GetClusterStatusRequest_Part_value = map[string]int32{
+		"VERSION": 0,
+		"SERVERS": 10,
+	}
+)
+
+func (x GetClusterStatusRequest_Part) Enum() *GetClusterStatusRequest_Part {
+	p := new(GetClusterStatusRequest_Part)
+	*p = x
+	return p
+}
+
+func (x GetClusterStatusRequest_Part) String() string {
+	return protoimpl.X.EnumStringOf(x.Descriptor(), protoreflect.EnumNumber(x))
+}
+
+func (GetClusterStatusRequest_Part) Descriptor() protoreflect.EnumDescriptor {
+	return file_hbulk_hbase_proto_enumTypes[5].Descriptor()
+}
+
+func (GetClusterStatusRequest_Part) Type() protoreflect.EnumType {
+	return &file_hbulk_hbase_proto_enumTypes[5]
+}
+
+func (x GetClusterStatusRequest_Part) Number() protoreflect.EnumNumber {
+	return protoreflect.EnumNumber(x)
+}
+
+// Deprecated: Do not use.
+func (x *GetClusterStatusRequest_Part) UnmarshalJSON(b []byte) error {
+	num, err := protoimpl.X.UnmarshalJSONEnum(x.Descriptor(), b)
+	if err != nil {
+		return err
+	}
+	*x = GetClusterStatusRequest_Part(num)
+	return nil
+}
+
+// Deprecated: Use GetClusterStatusRequest_Part.Descriptor instead.
+func (GetClusterStatusRequest_Part) EnumDescriptor() ([]byte, []int) {
+	return file_hbulk_hbase_proto_rawDescGZIP(), []int{55, 0}
+}
+
 type GetProcedureResultReply_State int32
 
 const (
@@ -348,11 +404,11 @@ func (x GetProcedureResultReply_State) String() string {
 }
 
 func (GetProcedureResultReply_State) Descriptor() protoreflect.EnumDescriptor {
-	return file_hbulk_hbase_proto_enumTypes[5].Descriptor()
+	return file_hbulk_hbase_proto_enumTypes[6].Descriptor()
 }
 
 func (GetProcedureResultReply_State) Type() protoreflect.EnumType {
-	return &file_hbulk_hbase_proto_enumTypes[5]
+	return &file_hbulk_hbase_proto_enumTypes[6]
 }
 
 func (x GetProcedureResultReply_State) Number() protoreflect.EnumNumber {
@@ -371,7 +427,7 @@ func (x *GetProcedureResultReply_State) UnmarshalJSON(b []byte) error {
 
 // Deprecated: Use GetProcedureResultReply_State.Descriptor instead.
 func (GetProcedureResultReply_State) EnumDescriptor() ([]byte, []int) {
-	return file_hbulk_hbase_proto_rawDescGZIP(), []int{62, 0}
+	return file_hbulk_hbase_proto_rawDescGZIP(), []int{64, 0}
 }
 
 type Snapshot_Kind int32
@@ -407,11 +463,11 @@ func (x Snapshot_Kind) String() string {
 }
 
 func (Snapshot_Kind) Descriptor() protoreflect.EnumDescriptor {
-	return file_hbulk_hbase_proto_enumTypes[6].Descriptor()
+	return file_hbulk_hbase_proto_enumTypes[7].Descriptor()
 }
 
 func (Snapshot_Kind) Type() protoreflect.EnumType {
-	return &file_hbulk_hbase_proto_enumTypes[6]
+	return &file_hbulk_hbase_proto_enumTypes[7]
 }
 
 func (x Snapshot_Kind) Number() protoreflect.EnumNumber {
@@ -430,7 +486,7 @@ func (x *Snapshot_Kind) UnmarshalJSON(b []byte) error {
 
 // Deprecated: Use Snapshot_Kind.Descriptor instead.
 func (Snapshot_Kind) EnumDescriptor() ([]byte, []int) {
-	return file_hbulk_hbase_proto_rawDescGZIP(), []int{63, 0}
+	return file_hbulk_hbase_proto_rawDescGZIP(), []int{65, 0}
 }
 
 type Reference_Half int32
@@ -463,11 +519,11 @@ func (x Reference_Half) String() string {
 }
 
 func (Reference_Half) Descriptor() protoreflect.EnumDescriptor {
-	return file_hbulk_hbase_proto_enumTypes[7].Descriptor()
+	return file_hbulk_hbase_proto_enumTypes[8].Descriptor()
 }
 
 func (Reference_Half) Type() protoreflect.EnumType {
-	return &file_hbulk_hbase_proto_enumTypes[7]
+	return &file_hbulk_hbase_proto_enumTypes[8]
 }
 
 func (x Reference_Half) Number() protoreflect.EnumNumber {
@@ -486,7 +542,7 @@ func (x *Reference_Half) UnmarshalJSON(b []byte) error {
 
 // Deprecated: Use Reference_Half.Descriptor instead.
 func (Reference_Half) EnumDescriptor() ([]byte, []int) {
-	return file_hbulk_hbase_proto_rawDescGZIP(), []int{72, 0}
+	return file_hbulk_hbase_proto_rawDescGZIP(), []int{74, 0}
 }
 
 type SaslStep_State int32
@@ -519,11 +575,11 @@ func (x SaslStep_State) String() string {
 }
 
 func (SaslStep_State) Descriptor() protoreflect.EnumDescriptor {
-	return file_hbulk_hbase_proto_enumTypes[8].Descriptor()
+	return file_hbulk_hbase_proto_enumTypes[9].Descriptor()
 }
 
 func (SaslStep_State) Type() protoreflect.EnumType {
-	return &file_hbulk_hbase_proto_enumTypes[8]
+	return &file_hbulk_hbase_proto_enumTypes[9]
 }
 
 func (x SaslStep_State) Number() protoreflect.EnumNumber {
@@ -542,7 +598,7 @@ func (x *SaslStep_State) UnmarshalJSON(b []byte) error {
 
 // Deprecated: Use SaslStep_State.Descriptor instead.
 func (SaslStep_State) EnumDescriptor() ([]byte, []int) {
-	return file_hbulk_hbase_proto_rawDescGZIP(), []int{77, 0}
+	return file_hbulk_hbase_proto_rawDescGZIP(), []int{79, 0}
 }
 
 // Empty is a request or a reply of which we use nothing.
@@ -3632,6 +3688,94 @@ func (x *GetRegionLoadReply) GetLoads() []*GetRegionLoadReply_Load {
 	return nil
 }
 
+type GetClusterStatusRequest struct {
+	state         protoimpl.MessageState         `protogen:"open.v1"`
+	Parts         []GetClusterStatusRequest_Part `protobuf:"varint,1,rep,name=parts,enum=hbulk.hbase.GetClusterStatusRequest_Part" json:"parts,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *GetClusterStatusRequest) Reset() {
+	*x = GetClusterStatusRequest{}
+	mi := &file_hbulk_hbase_proto_msgTypes[55]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *GetClusterStatusRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*GetClusterStatusRequest) ProtoMessage() {}
+
+func (x *GetClusterStatusRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_hbulk_hbase_proto_msgTypes[55]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use GetClusterStatusRequest.ProtoReflect.Descriptor instead.
+func (*GetClusterStatusRequest) Descriptor() ([]byte, []int) {
+	return file_hbulk_hbase_proto_rawDescGZIP(), []int{55}
+}
+
+func (x *GetClusterStatusRequest) GetParts() []GetClusterStatusRequest_Part {
+	if x != nil {
+		return x.Parts
+	}
+	return nil
+}
+
+type GetClusterStatusReply struct {
+	state         protoimpl.MessageState        `protogen:"open.v1"`
+	Status        *GetClusterStatusReply_Status `protobuf:"bytes,1,opt,name=status" json:"status,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *GetClusterStatusReply) Reset() {
+	*x = GetClusterStatusReply{}
+	mi := &file_hbulk_hbase_proto_msgTypes[56]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *GetClusterStatusReply) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*GetClusterStatusReply) ProtoMessage() {}
+
+func (x *GetClusterStatusReply) ProtoReflect() protoreflect.Message {
+	mi := &file_hbulk_hbase_proto_msgTypes[56]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use GetClusterStatusReply.ProtoReflect.Descriptor instead.
+func (*GetClusterStatusReply) Descriptor() ([]byte, []int) {
+	return file_hbulk_hbase_proto_rawDescGZIP(), []int{56}
+}
+
+func (x *GetClusterStatusReply) GetStatus() *GetClusterStatusReply_Status {
+	if x != nil {
+		return x.Status
+	}
+	return nil
+}
+
 type GetTableDescriptorsRequest struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Tables        []*TableName           `protobuf:"bytes,1,rep,name=tables" json:"tables,omitempty"`
@@ -3641,7 +3785,7 @@ type GetTableDescriptorsRequest struct {
 
 func (x *GetTableDescriptorsRequest) Reset() {
 	*x = GetTableDescriptorsRequest{}
-	mi := &file_hbulk_hbase_proto_msgTypes[55]
+	mi := &file_hbulk_hbase_proto_msgTypes[57]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3653,7 +3797,7 @@ func (x *GetTableDescriptorsRequest) String() string {
 func (*GetTableDescriptorsRequest) ProtoMessage() {}
 
 func (x *GetTableDescriptorsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_hbulk_hbase_proto_msgTypes[55]
+	mi := &file_hbulk_hbase_proto_msgTypes[57]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3666,7 +3810,7 @@ func (x *GetTableDescriptorsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetTableDescriptorsRequest.ProtoReflect.Descriptor instead.
 func (*GetTableDescriptorsRequest) Descriptor() ([]byte, []int) {
-	return file_hbulk_hbase_proto_rawDescGZIP(), []int{55}
+	return file_hbulk_hbase_proto_rawDescGZIP(), []int{57}
 }
 
 func (x *GetTableDescriptorsRequest) GetTables() []*TableName {
@@ -3685,7 +3829,7 @@ type GetTableDescriptorsReply struct {
 
 func (x *GetTableDescriptorsReply) Reset() {
 	*x = GetTableDescriptorsReply{}
-	mi := &file_hbulk_hbase_proto_msgTypes[56]
+	mi := &file_hbulk_hbase_proto_msgTypes[58]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3697,7 +3841,7 @@ func (x *GetTableDescriptorsReply) String() string {
 func (*GetTableDescriptorsReply) ProtoMessage() {}
 
 func (x *GetTableDescriptorsReply) ProtoReflect() protoreflect.Message {
-	mi := &file_hbulk_hbase_proto_msgTypes[56]
+	mi := &file_hbulk_hbase_proto_msgTypes[58]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3710,7 +3854,7 @@ func (x *GetTableDescriptorsReply) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetTableDescriptorsReply.ProtoReflect.Descriptor instead.
 func (*GetTableDescriptorsReply) Descriptor() ([]byte, []int) {
-	return file_hbulk_hbase_proto_rawDescGZIP(), []int{56}
+	return file_hbulk_hbase_proto_rawDescGZIP(), []int{58}
 }
 
 func (x *GetTableDescriptorsReply) GetSchemas() []*TableSchema {
@@ -3729,7 +3873,7 @@ type GetNamespaceRequest struct {
 
 func (x *GetNamespaceRequest) Reset() {
 	*x = GetNamespaceRequest{}
-	mi := &file_hbulk_hbase_proto_msgTypes[57]
+	mi := &file_hbulk_hbase_proto_msgTypes[59]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3741,7 +3885,7 @@ func (x *GetNamespaceRequest) String() string {
 func (*GetNamespaceRequest) ProtoMessage() {}
 
 func (x *GetNamespaceRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_hbulk_hbase_proto_msgTypes[57]
+	mi := &file_hbulk_hbase_proto_msgTypes[59]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3754,7 +3898,7 @@ func (x *GetNamespaceRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetNamespaceRequest.ProtoReflect.Descriptor instead.
 func (*GetNamespaceRequest) Descriptor() ([]byte, []int) {
-	return file_hbulk_hbase_proto_rawDescGZIP(), []int{57}
+	return file_hbulk_hbase_proto_rawDescGZIP(), []int{59}
 }
 
 func (x *GetNamespaceRequest) GetName() string {
@@ -3773,7 +3917,7 @@ type CreateNamespaceRequest struct {
 
 func (x *CreateNamespaceRequest) Reset() {
 	*x = CreateNamespaceRequest{}
-	mi := &file_hbulk_hbase_proto_msgTypes[58]
+	mi := &file_hbulk_hbase_proto_msgTypes[60]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3785,7 +3929,7 @@ func (x *CreateNamespaceRequest) String() string {
 func (*CreateNamespaceRequest) ProtoMessage() {}
 
 func (x *CreateNamespaceRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_hbulk_hbase_proto_msgTypes[58]
+	mi := &file_hbulk_hbase_proto_msgTypes[60]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3798,7 +3942,7 @@ func (x *CreateNamespaceRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CreateNamespaceRequest.ProtoReflect.Descriptor instead.
 func (*CreateNamespaceRequest) Descriptor() ([]byte, []int) {
-	return file_hbulk_hbase_proto_rawDescGZIP(), []int{58}
+	return file_hbulk_hbase_proto_rawDescGZIP(), []int{60}
 }
 
 func (x *CreateNamespaceRequest) GetNamespace() *CreateNamespaceRequest_Namespace {
@@ -3820,7 +3964,7 @@ type CreateTableRequest struct {
 
 func (x *CreateTableRequest) Reset() {
 	*x = CreateTableRequest{}
-	mi := &file_hbulk_hbase_proto_msgTypes[59]
+	mi := &file_hbulk_hbase_proto_msgTypes[61]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3832,7 +3976,7 @@ func (x *CreateTableRequest) String() string {
 func (*CreateTableRequest) ProtoMessage() {}
 
 func (x *CreateTableRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_hbulk_hbase_proto_msgTypes[59]
+	mi := &file_hbulk_hbase_proto_msgTypes[61]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3845,7 +3989,7 @@ func (x *CreateTableRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CreateTableRequest.ProtoReflect.Descriptor instead.
 func (*CreateTableRequest) Descriptor() ([]byte, []int) {
-	return file_hbulk_hbase_proto_rawDescGZIP(), []int{59}
+	return file_hbulk_hbase_proto_rawDescGZIP(), []int{61}
 }
 
 func (x *CreateTableRequest) GetSchema() *TableSchema {
@@ -3886,7 +4030,7 @@ type ProcedureReply struct {
 
 func (x *ProcedureReply) Reset() {
 	*x = ProcedureReply{}
-	mi := &file_hbulk_hbase_proto_msgTypes[60]
+	mi := &file_hbulk_hbase_proto_msgTypes[62]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3898,7 +4042,7 @@ func (x *ProcedureReply) String() string {
 func (*ProcedureReply) ProtoMessage() {}
 
 func (x *ProcedureReply) ProtoReflect() protoreflect.Message {
-	mi := &file_hbulk_hbase_proto_msgTypes[60]
+	mi := &file_hbulk_hbase_proto_msgTypes[62]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3911,7 +4055,7 @@ func (x *ProcedureReply) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ProcedureReply.ProtoReflect.Descriptor instead.
 func (*ProcedureReply) Descriptor() ([]byte, []int) {
-	return file_hbulk_hbase_proto_rawDescGZIP(), []int{60}
+	return file_hbulk_hbase_proto_rawDescGZIP(), []int{62}
 }
 
 func (x *ProcedureReply) GetProcedureId() uint64 {
@@ -3930,7 +4074,7 @@ type GetProcedureResultRequest struct {
 
 func (x *GetProcedureResultRequest) Reset() {
 	*x = GetProcedureResultRequest{}
-	mi := &file_hbulk_hbase_proto_msgTypes[61]
+	mi := &file_hbulk_hbase_proto_msgTypes[63]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3942,7 +4086,7 @@ func (x *GetProcedureResultRequest) String() string {
 func (*GetProcedureResultRequest) ProtoMessage() {}
 
 func (x *GetProcedureResultRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_hbulk_hbase_proto_msgTypes[61]
+	mi := &file_hbulk_hbase_proto_msgTypes[63]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3955,7 +4099,7 @@ func (x *GetProcedureResultRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetProcedureResultRequest.ProtoReflect.Descriptor instead.
 func (*GetProcedureResultRequest) Descriptor() ([]byte, []int) {
-	return file_hbulk_hbase_proto_rawDescGZIP(), []int{61}
+	return file_hbulk_hbase_proto_rawDescGZIP(), []int{63}
 }
 
 func (x *GetProcedureResultRequest) GetProcedureId() uint64 {
@@ -3975,7 +4119,7 @@ type GetProcedureResultReply struct {
 
 func (x *GetProcedureResultReply) Reset() {
 	*x = GetProcedureResultReply{}
-	mi := &file_hbulk_hbase_proto_msgTypes[62]
+	mi := &file_hbulk_hbase_proto_msgTypes[64]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3987,7 +4131,7 @@ func (x *GetProcedureResultReply) String() string {
 func (*GetProcedureResultReply) ProtoMessage() {}
 
 func (x *GetProcedureResultReply) ProtoReflect() protoreflect.Message {
-	mi := &file_hbulk_hbase_proto_msgTypes[62]
+	mi := &file_hbulk_hbase_proto_msgTypes[64]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -4000,7 +4144,7 @@ func (x *GetProcedureResultReply) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetProcedureResultReply.ProtoReflect.Descriptor instead.
 func (*GetProcedureResultReply) Descriptor() ([]byte, []int) {
-	return file_hbulk_hbase_proto_rawDescGZIP(), []int{62}
+	return file_hbulk_hbase_proto_rawDescGZIP(), []int{64}
 }
 
 func (x *GetProcedureResultReply) GetState() GetProcedureResultReply_State {
@@ -4037,7 +4181,7 @@ const (
 
 func (x *Snapshot) Reset() {
 	*x = Snapshot{}
-	mi := &file_hbulk_hbase_proto_msgTypes[63]
+	mi := &file_hbulk_hbase_proto_msgTypes[65]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -4049,7 +4193,7 @@ func (x *Snapshot) String() string {
 func (*Snapshot) ProtoMessage() {}
 
 func (x *Snapshot) ProtoReflect() protoreflect.Message {
-	mi := &file_hbulk_hbase_proto_msgTypes[63]
+	mi := &file_hbulk_hbase_proto_msgTypes[65]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -4062,7 +4206,7 @@ func (x *Snapshot) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Snapshot.ProtoReflect.Descriptor instead.
 func (*Snapshot) Descriptor() ([]byte, []int) {
-	return file_hbulk_hbase_proto_rawDescGZIP(), []int{63}
+	return file_hbulk_hbase_proto_rawDescGZIP(), []int{65}
 }
 
 func (x *Snapshot) GetName() string {
@@ -4119,7 +4263,7 @@ type SnapshotRequest struct {
 
 func (x *SnapshotRequest) Reset() {
 	*x = SnapshotRequest{}
-	mi := &file_hbulk_hbase_proto_msgTypes[64]
+	mi := &file_hbulk_hbase_proto_msgTypes[66]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -4131,7 +4275,7 @@ func (x *SnapshotRequest) String() string {
 func (*SnapshotRequest) ProtoMessage() {}
 
 func (x *SnapshotRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_hbulk_hbase_proto_msgTypes[64]
+	mi := &file_hbulk_hbase_proto_msgTypes[66]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -4144,7 +4288,7 @@ func (x *SnapshotRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SnapshotRequest.ProtoReflect.Descriptor instead.
 func (*SnapshotRequest) Descriptor() ([]byte, []int) {
-	return file_hbulk_hbase_proto_rawDescGZIP(), []int{64}
+	return file_hbulk_hbase_proto_rawDescGZIP(), []int{66}
 }
 
 func (x *SnapshotRequest) GetSnapshot() *Snapshot {
@@ -4177,7 +4321,7 @@ type SnapshotReply struct {
 
 func (x *SnapshotReply) Reset() {
 	*x = SnapshotReply{}
-	mi := &file_hbulk_hbase_proto_msgTypes[65]
+	mi := &file_hbulk_hbase_proto_msgTypes[67]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -4189,7 +4333,7 @@ func (x *SnapshotReply) String() string {
 func (*SnapshotReply) ProtoMessage() {}
 
 func (x *SnapshotReply) ProtoReflect() protoreflect.Message {
-	mi := &file_hbulk_hbase_proto_msgTypes[65]
+	mi := &file_hbulk_hbase_proto_msgTypes[67]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -4202,7 +4346,7 @@ func (x *SnapshotReply) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SnapshotReply.ProtoReflect.Descriptor instead.
 func (*SnapshotReply) Descriptor() ([]byte, []int) {
-	return file_hbulk_hbase_proto_rawDescGZIP(), []int{65}
+	return file_hbulk_hbase_proto_rawDescGZIP(), []int{67}
 }
 
 func (x *SnapshotReply) GetProcedureId() uint64 {
@@ -4221,7 +4365,7 @@ type IsSnapshotDoneReply struct {
 
 func (x *IsSnapshotDoneReply) Reset() {
 	*x = IsSnapshotDoneReply{}
-	mi := &file_hbulk_hbase_proto_msgTypes[66]
+	mi := &file_hbulk_hbase_proto_msgTypes[68]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -4233,7 +4377,7 @@ func (x *IsSnapshotDoneReply) String() string {
 func (*IsSnapshotDoneReply) ProtoMessage() {}
 
 func (x *IsSnapshotDoneReply) ProtoReflect() protoreflect.Message {
-	mi := &file_hbulk_hbase_proto_msgTypes[66]
+	mi := &file_hbulk_hbase_proto_msgTypes[68]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -4246,7 +4390,7 @@ func (x *IsSnapshotDoneReply) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use IsSnapshotDoneReply.ProtoReflect.Descriptor instead.
 func (*IsSnapshotDoneReply) Descriptor() ([]byte, []int) {
-	return file_hbulk_hbase_proto_rawDescGZIP(), []int{66}
+	return file_hbulk_hbase_proto_rawDescGZIP(), []int{68}
 }
 
 func (x *IsSnapshotDoneReply) GetDone() bool {
@@ -4265,7 +4409,7 @@ type GetCompletedSnapshotsReply struct {
 
 func (x *GetCompletedSnapshotsReply) Reset() {
 	*x = GetCompletedSnapshotsReply{}
-	mi := &file_hbulk_hbase_proto_msgTypes[67]
+	mi := &file_hbulk_hbase_proto_msgTypes[69]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -4277,7 +4421,7 @@ func (x *GetCompletedSnapshotsReply) String() string {
 func (*GetCompletedSnapshotsReply) ProtoMessage() {}
 
 func (x *GetCompletedSnapshotsReply) ProtoReflect() protoreflect.Message {
-	mi := &file_hbulk_hbase_proto_msgTypes[67]
+	mi := &file_hbulk_hbase_proto_msgTypes[69]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -4290,7 +4434,7 @@ func (x *GetCompletedSnapshotsReply) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetCompletedSnapshotsReply.ProtoReflect.Descriptor instead.
 func (*GetCompletedSnapshotsReply) Descriptor() ([]byte, []int) {
-	return file_hbulk_hbase_proto_rawDescGZIP(), []int{67}
+	return file_hbulk_hbase_proto_rawDescGZIP(), []int{69}
 }
 
 func (x *GetCompletedSnapshotsReply) GetSnapshots() []*Snapshot {
@@ -4311,7 +4455,7 @@ type Manifest struct {
 
 func (x *Manifest) Reset() {
 	*x = Manifest{}
-	mi := &file_hbulk_hbase_proto_msgTypes[68]
+	mi := &file_hbulk_hbase_proto_msgTypes[70]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -4323,7 +4467,7 @@ func (x *Manifest) String() string {
 func (*Manifest) ProtoMessage() {}
 
 func (x *Manifest) ProtoReflect() protoreflect.Message {
-	mi := &file_hbulk_hbase_proto_msgTypes[68]
+	mi := &file_hbulk_hbase_proto_msgTypes[70]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -4336,7 +4480,7 @@ func (x *Manifest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Manifest.ProtoReflect.Descriptor instead.
 func (*Manifest) Descriptor() ([]byte, []int) {
-	return file_hbulk_hbase_proto_rawDescGZIP(), []int{68}
+	return file_hbulk_hbase_proto_rawDescGZIP(), []int{70}
 }
 
 func (x *Manifest) GetSchema() []byte {
@@ -4364,7 +4508,7 @@ type RegionManifest struct {
 
 func (x *RegionManifest) Reset() {
 	*x = RegionManifest{}
-	mi := &file_hbulk_hbase_proto_msgTypes[69]
+	mi := &file_hbulk_hbase_proto_msgTypes[71]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -4376,7 +4520,7 @@ func (x *RegionManifest) String() string {
 func (*RegionManifest) ProtoMessage() {}
 
 func (x *RegionManifest) ProtoReflect() protoreflect.Message {
-	mi := &file_hbulk_hbase_proto_msgTypes[69]
+	mi := &file_hbulk_hbase_proto_msgTypes[71]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -4389,7 +4533,7 @@ func (x *RegionManifest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RegionManifest.ProtoReflect.Descriptor instead.
 func (*RegionManifest) Descriptor() ([]byte, []int) {
-	return file_hbulk_hbase_proto_rawDescGZIP(), []int{69}
+	return file_hbulk_hbase_proto_rawDescGZIP(), []int{71}
 }
 
 func (x *RegionManifest) GetVersion() int32 {
@@ -4423,7 +4567,7 @@ type FamilyManifest struct {
 
 func (x *FamilyManifest) Reset() {
 	*x = FamilyManifest{}
-	mi := &file_hbulk_hbase_proto_msgTypes[70]
+	mi := &file_hbulk_hbase_proto_msgTypes[72]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -4435,7 +4579,7 @@ func (x *FamilyManifest) String() string {
 func (*FamilyManifest) ProtoMessage() {}
 
 func (x *FamilyManifest) ProtoReflect() protoreflect.Message {
-	mi := &file_hbulk_hbase_proto_msgTypes[70]
+	mi := &file_hbulk_hbase_proto_msgTypes[72]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -4448,7 +4592,7 @@ func (x *FamilyManifest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use FamilyManifest.ProtoReflect.Descriptor instead.
 func (*FamilyManifest) Descriptor() ([]byte, []int) {
-	return file_hbulk_hbase_proto_rawDescGZIP(), []int{70}
+	return file_hbulk_hbase_proto_rawDescGZIP(), []int{72}
 }
 
 func (x *FamilyManifest) GetName() string {
@@ -4476,7 +4620,7 @@ type FileManifest struct {
 
 func (x *FileManifest) Reset() {
 	*x = FileManifest{}
-	mi := &file_hbulk_hbase_proto_msgTypes[71]
+	mi := &file_hbulk_hbase_proto_msgTypes[73]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -4488,7 +4632,7 @@ func (x *FileManifest) String() string {
 func (*FileManifest) ProtoMessage() {}
 
 func (x *FileManifest) ProtoReflect() protoreflect.Message {
-	mi := &file_hbulk_hbase_proto_msgTypes[71]
+	mi := &file_hbulk_hbase_proto_msgTypes[73]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -4501,7 +4645,7 @@ func (x *FileManifest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use FileManifest.ProtoReflect.Descriptor instead.
 func (*FileManifest) Descriptor() ([]byte, []int) {
-	return file_hbulk_hbase_proto_rawDescGZIP(), []int{71}
+	return file_hbulk_hbase_proto_rawDescGZIP(), []int{73}
 }
 
 func (x *FileManifest) GetName() string {
@@ -4536,7 +4680,7 @@ type Reference struct {
 
 func (x *Reference) Reset() {
 	*x = Reference{}
-	mi := &file_hbulk_hbase_proto_msgTypes[72]
+	mi := &file_hbulk_hbase_proto_msgTypes[74]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -4548,7 +4692,7 @@ func (x *Reference) String() string {
 func (*Reference) ProtoMessage() {}
 
 func (x *Reference) ProtoReflect() protoreflect.Message {
-	mi := &file_hbulk_hbase_proto_msgTypes[72]
+	mi := &file_hbulk_hbase_proto_msgTypes[74]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -4561,7 +4705,7 @@ func (x *Reference) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Reference.ProtoReflect.Descriptor instead.
 func (*Reference) Descriptor() ([]byte, []int) {
-	return file_hbulk_hbase_proto_rawDescGZIP(), []int{72}
+	return file_hbulk_hbase_proto_rawDescGZIP(), []int{74}
 }
 
 func (x *Reference) GetSplitKey() []byte {
@@ -4600,7 +4744,7 @@ type Trailer struct {
 
 func (x *Trailer) Reset() {
 	*x = Trailer{}
-	mi := &file_hbulk_hbase_proto_msgTypes[73]
+	mi := &file_hbulk_hbase_proto_msgTypes[75]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -4612,7 +4756,7 @@ func (x *Trailer) String() string {
 func (*Trailer) ProtoMessage() {}
 
 func (x *Trailer) ProtoReflect() protoreflect.Message {
-	mi := &file_hbulk_hbase_proto_msgTypes[73]
+	mi := &file_hbulk_hbase_proto_msgTypes[75]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -4625,7 +4769,7 @@ func (x *Trailer) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Trailer.ProtoReflect.Descriptor instead.
 func (*Trailer) Descriptor() ([]byte, []int) {
-	return file_hbulk_hbase_proto_rawDescGZIP(), []int{73}
+	return file_hbulk_hbase_proto_rawDescGZIP(), []int{75}
 }
 
 func (x *Trailer) GetFileInfoOffset() int64 {
@@ -4728,7 +4872,7 @@ type FileInfo struct {
 
 func (x *FileInfo) Reset() {
 	*x = FileInfo{}
-	mi := &file_hbulk_hbase_proto_msgTypes[74]
+	mi := &file_hbulk_hbase_proto_msgTypes[76]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -4740,7 +4884,7 @@ func (x *FileInfo) String() string {
 func (*FileInfo) ProtoMessage() {}
 
 func (x *FileInfo) ProtoReflect() protoreflect.Message {
-	mi := &file_hbulk_hbase_proto_msgTypes[74]
+	mi := &file_hbulk_hbase_proto_msgTypes[76]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -4753,7 +4897,7 @@ func (x *FileInfo) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use FileInfo.ProtoReflect.Descriptor instead.
 func (*FileInfo) Descriptor() ([]byte, []int) {
-	return file_hbulk_hbase_proto_rawDescGZIP(), []int{74}
+	return file_hbulk_hbase_proto_rawDescGZIP(), []int{76}
 }
 
 func (x *FileInfo) GetEntries() []*Pair {
@@ -4774,7 +4918,7 @@ type TimeRange struct {
 
 func (x *TimeRange) Reset() {
 	*x = TimeRange{}
-	mi := &file_hbulk_hbase_proto_msgTypes[75]
+	mi := &file_hbulk_hbase_proto_msgTypes[77]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -4786,7 +4930,7 @@ func (x *TimeRange) String() string {
 func (*TimeRange) ProtoMessage() {}
 
 func (x *TimeRange) ProtoReflect() protoreflect.Message {
-	mi := &file_hbulk_hbase_proto_msgTypes[75]
+	mi := &file_hbulk_hbase_proto_msgTypes[77]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -4799,7 +4943,7 @@ func (x *TimeRange) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use TimeRange.ProtoReflect.Descriptor instead.
 func (*TimeRange) Descriptor() ([]byte, []int) {
-	return file_hbulk_hbase_proto_rawDescGZIP(), []int{75}
+	return file_hbulk_hbase_proto_rawDescGZIP(), []int{77}
 }
 
 func (x *TimeRange) GetOldest() int64 {
@@ -4826,7 +4970,7 @@ type CompactedFiles struct {
 
 func (x *CompactedFiles) Reset() {
 	*x = CompactedFiles{}
-	mi := &file_hbulk_hbase_proto_msgTypes[76]
+	mi := &file_hbulk_hbase_proto_msgTypes[78]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -4838,7 +4982,7 @@ func (x *CompactedFiles) String() string {
 func (*CompactedFiles) ProtoMessage() {}
 
 func (x *CompactedFiles) ProtoReflect() protoreflect.Message {
-	mi := &file_hbulk_hbase_proto_msgTypes[76]
+	mi := &file_hbulk_hbase_proto_msgTypes[78]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -4851,7 +4995,7 @@ func (x *CompactedFiles) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CompactedFiles.ProtoReflect.Descriptor instead.
 func (*CompactedFiles) Descriptor() ([]byte, []int) {
-	return file_hbulk_hbase_proto_rawDescGZIP(), []int{76}
+	return file_hbulk_hbase_proto_rawDescGZIP(), []int{78}
 }
 
 func (x *CompactedFiles) GetNames() []string {
@@ -4871,7 +5015,7 @@ type SaslStep struct {
 
 func (x *SaslStep) Reset() {
 	*x = SaslStep{}
-	mi := &file_hbulk_hbase_proto_msgTypes[77]
+	mi := &file_hbulk_hbase_proto_msgTypes[79]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -4883,7 +5027,7 @@ func (x *SaslStep) String() string {
 func (*SaslStep) ProtoMessage() {}
 
 func (x *SaslStep) ProtoReflect() protoreflect.Message {
-	mi := &file_hbulk_hbase_proto_msgTypes[77]
+	mi := &file_hbulk_hbase_proto_msgTypes[79]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -4896,7 +5040,7 @@ func (x *SaslStep) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SaslStep.ProtoReflect.Descriptor instead.
 func (*SaslStep) Descriptor() ([]byte, []int) {
-	return file_hbulk_hbase_proto_rawDescGZIP(), []int{77}
+	return file_hbulk_hbase_proto_rawDescGZIP(), []int{79}
 }
 
 func (x *SaslStep) GetState() SaslStep_State {
@@ -4916,7 +5060,7 @@ type GetMetaRegionLocationsReply_Location struct {
 
 func (x *GetMetaRegionLocationsReply_Location) Reset() {
 	*x = GetMetaRegionLocationsReply_Location{}
-	mi := &file_hbulk_hbase_proto_msgTypes[78]
+	mi := &file_hbulk_hbase_proto_msgTypes[80]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -4928,7 +5072,7 @@ func (x *GetMetaRegionLocationsReply_Location) String() string {
 func (*GetMetaRegionLocationsReply_Location) ProtoMessage() {}
 
 func (x *GetMetaRegionLocationsReply_Location) ProtoReflect() protoreflect.Message {
-	mi := &file_hbulk_hbase_proto_msgTypes[78]
+	mi := &file_hbulk_hbase_proto_msgTypes[80]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -4967,7 +5111,7 @@ type ConnectionHeader_User struct {
 
 func (x *ConnectionHeader_User) Reset() {
 	*x = ConnectionHeader_User{}
-	mi := &file_hbulk_hbase_proto_msgTypes[79]
+	mi := &file_hbulk_hbase_proto_msgTypes[81]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -4979,7 +5123,7 @@ func (x *ConnectionHeader_User) String() string {
 func (*ConnectionHeader_User) ProtoMessage() {}
 
 func (x *ConnectionHeader_User) ProtoReflect() protoreflect.Message {
-	mi := &file_hbulk_hbase_proto_msgTypes[79]
+	mi := &file_hbulk_hbase_proto_msgTypes[81]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -5019,7 +5163,7 @@ type ConnectionHeader_Version struct {
 
 func (x *ConnectionHeader_Version) Reset() {
 	*x = ConnectionHeader_Version{}
-	mi := &file_hbulk_hbase_proto_msgTypes[80]
+	mi := &file_hbulk_hbase_proto_msgTypes[82]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -5031,7 +5175,7 @@ func (x *ConnectionHeader_Version) String() string {
 func (*ConnectionHeader_Version) ProtoMessage() {}
 
 func (x *ConnectionHeader_Version) ProtoReflect() protoreflect.Message {
-	mi := &file_hbulk_hbase_proto_msgTypes[80]
+	mi := &file_hbulk_hbase_proto_msgTypes[82]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -5112,7 +5256,7 @@ type RequestHeader_CellBlock struct {
 
 func (x *RequestHeader_CellBlock) Reset() {
 	*x = RequestHeader_CellBlock{}
-	mi := &file_hbulk_hbase_proto_msgTypes[81]
+	mi := &file_hbulk_hbase_proto_msgTypes[83]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -5124,7 +5268,7 @@ func (x *RequestHeader_CellBlock) String() string {
 func (*RequestHeader_CellBlock) ProtoMessage() {}
 
 func (x *RequestHeader_CellBlock) ProtoReflect() protoreflect.Message {
-	mi := &file_hbulk_hbase_proto_msgTypes[81]
+	mi := &file_hbulk_hbase_proto_msgTypes[83]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -5158,7 +5302,7 @@ type ReplyHeader_Exception struct {
 
 func (x *ReplyHeader_Exception) Reset() {
 	*x = ReplyHeader_Exception{}
-	mi := &file_hbulk_hbase_proto_msgTypes[82]
+	mi := &file_hbulk_hbase_proto_msgTypes[84]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -5170,7 +5314,7 @@ func (x *ReplyHeader_Exception) String() string {
 func (*ReplyHeader_Exception) ProtoMessage() {}
 
 func (x *ReplyHeader_Exception) ProtoReflect() protoreflect.Message {
-	mi := &file_hbulk_hbase_proto_msgTypes[82]
+	mi := &file_hbulk_hbase_proto_msgTypes[84]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -5217,7 +5361,7 @@ type Mutation_Value struct {
 
 func (x *Mutation_Value) Reset() {
 	*x = Mutation_Value{}
-	mi := &file_hbulk_hbase_proto_msgTypes[83]
+	mi := &file_hbulk_hbase_proto_msgTypes[85]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -5229,7 +5373,7 @@ func (x *Mutation_Value) String() string {
 func (*Mutation_Value) ProtoMessage() {}
 
 func (x *Mutation_Value) ProtoReflect() protoreflect.Message {
-	mi := &file_hbulk_hbase_proto_msgTypes[83]
+	mi := &file_hbulk_hbase_proto_msgTypes[85]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -5269,7 +5413,7 @@ type Mutation_Family struct {
 
 func (x *Mutation_Family) Reset() {
 	*x = Mutation_Family{}
-	mi := &file_hbulk_hbase_proto_msgTypes[84]
+	mi := &file_hbulk_hbase_proto_msgTypes[86]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -5281,7 +5425,7 @@ func (x *Mutation_Family) String() string {
 func (*Mutation_Family) ProtoMessage() {}
 
 func (x *Mutation_Family) ProtoReflect() protoreflect.Message {
-	mi := &file_hbulk_hbase_proto_msgTypes[84]
+	mi := &file_hbulk_hbase_proto_msgTypes[86]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -5321,7 +5465,7 @@ type Condition_Comparator struct {
 
 func (x *Condition_Comparator) Reset() {
 	*x = Condition_Comparator{}
-	mi := &file_hbulk_hbase_proto_msgTypes[85]
+	mi := &file_hbulk_hbase_proto_msgTypes[87]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -5333,7 +5477,7 @@ func (x *Condition_Comparator) String() string {
 func (*Condition_Comparator) ProtoMessage() {}
 
 func (x *Condition_Comparator) ProtoReflect() protoreflect.Message {
-	mi := &file_hbulk_hbase_proto_msgTypes[85]
+	mi := &file_hbulk_hbase_proto_msgTypes[87]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -5372,7 +5516,7 @@ type Condition_BinaryComparator struct {
 
 func (x *Condition_BinaryComparator) Reset() {
 	*x = Condition_BinaryComparator{}
-	mi := &file_hbulk_hbase_proto_msgTypes[86]
+	mi := &file_hbulk_hbase_proto_msgTypes[88]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -5384,7 +5528,7 @@ func (x *Condition_BinaryComparator) String() string {
 func (*Condition_BinaryComparator) ProtoMessage() {}
 
 func (x *Condition_BinaryComparator) ProtoReflect() protoreflect.Message {
-	mi := &file_hbulk_hbase_proto_msgTypes[86]
+	mi := &file_hbulk_hbase_proto_msgTypes[88]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -5416,7 +5560,7 @@ type Condition_Operand struct {
 
 func (x *Condition_Operand) Reset() {
 	*x = Condition_Operand{}
-	mi := &file_hbulk_hbase_proto_msgTypes[87]
+	mi := &file_hbulk_hbase_proto_msgTypes[89]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -5428,7 +5572,7 @@ func (x *Condition_Operand) String() string {
 func (*Condition_Operand) ProtoMessage() {}
 
 func (x *Condition_Operand) ProtoReflect() protoreflect.Message {
-	mi := &file_hbulk_hbase_proto_msgTypes[87]
+	mi := &file_hbulk_hbase_proto_msgTypes[89]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -5463,7 +5607,7 @@ type MultiRowRangeFilter_Range struct {
 
 func (x *MultiRowRangeFilter_Range) Reset() {
 	*x = MultiRowRangeFilter_Range{}
-	mi := &file_hbulk_hbase_proto_msgTypes[88]
+	mi := &file_hbulk_hbase_proto_msgTypes[90]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -5475,7 +5619,7 @@ func (x *MultiRowRangeFilter_Range) String() string {
 func (*MultiRowRangeFilter_Range) ProtoMessage() {}
 
 func (x *MultiRowRangeFilter_Range) ProtoReflect() protoreflect.Message {
-	mi := &file_hbulk_hbase_proto_msgTypes[88]
+	mi := &file_hbulk_hbase_proto_msgTypes[90]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -5529,7 +5673,7 @@ type BulkLoadRequest_File struct {
 
 func (x *BulkLoadRequest_File) Reset() {
 	*x = BulkLoadRequest_File{}
-	mi := &file_hbulk_hbase_proto_msgTypes[89]
+	mi := &file_hbulk_hbase_proto_msgTypes[91]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -5541,7 +5685,7 @@ func (x *BulkLoadRequest_File) String() string {
 func (*BulkLoadRequest_File) ProtoMessage() {}
 
 func (x *BulkLoadRequest_File) ProtoReflect() protoreflect.Message {
-	mi := &file_hbulk_hbase_proto_msgTypes[89]
+	mi := &file_hbulk_hbase_proto_msgTypes[91]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -5583,7 +5727,7 @@ type BulkLoadRequest_Delegation struct {
 
 func (x *BulkLoadRequest_Delegation) Reset() {
 	*x = BulkLoadRequest_Delegation{}
-	mi := &file_hbulk_hbase_proto_msgTypes[90]
+	mi := &file_hbulk_hbase_proto_msgTypes[92]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -5595,7 +5739,7 @@ func (x *BulkLoadRequest_Delegation) String() string {
 func (*BulkLoadRequest_Delegation) ProtoMessage() {}
 
 func (x *BulkLoadRequest_Delegation) ProtoReflect() protoreflect.Message {
-	mi := &file_hbulk_hbase_proto_msgTypes[90]
+	mi := &file_hbulk_hbase_proto_msgTypes[92]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -5652,7 +5796,7 @@ type GetRegionLoadReply_Load struct {
 
 func (x *GetRegionLoadReply_Load) Reset() {
 	*x = GetRegionLoadReply_Load{}
-	mi := &file_hbulk_hbase_proto_msgTypes[91]
+	mi := &file_hbulk_hbase_proto_msgTypes[93]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -5664,7 +5808,7 @@ func (x *GetRegionLoadReply_Load) String() string {
 func (*GetRegionLoadReply_Load) ProtoMessage() {}
 
 func (x *GetRegionLoadReply_Load) ProtoReflect() protoreflect.Message {
-	mi := &file_hbulk_hbase_proto_msgTypes[91]
+	mi := &file_hbulk_hbase_proto_msgTypes[93]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -5724,7 +5868,7 @@ type GetRegionLoadReply_Store struct {
 
 func (x *GetRegionLoadReply_Store) Reset() {
 	*x = GetRegionLoadReply_Store{}
-	mi := &file_hbulk_hbase_proto_msgTypes[92]
+	mi := &file_hbulk_hbase_proto_msgTypes[94]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -5736,7 +5880,7 @@ func (x *GetRegionLoadReply_Store) String() string {
 func (*GetRegionLoadReply_Store) ProtoMessage() {}
 
 func (x *GetRegionLoadReply_Store) ProtoReflect() protoreflect.Message {
-	mi := &file_hbulk_hbase_proto_msgTypes[92]
+	mi := &file_hbulk_hbase_proto_msgTypes[94]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -5759,6 +5903,102 @@ func (x *GetRegionLoadReply_Store) GetSequenceId() int64 {
 	return 0
 }
 
+type GetClusterStatusReply_Version struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Text          *string                `protobuf:"bytes,1,opt,name=text" json:"text,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *GetClusterStatusReply_Version) Reset() {
+	*x = GetClusterStatusReply_Version{}
+	mi := &file_hbulk_hbase_proto_msgTypes[95]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *GetClusterStatusReply_Version) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*GetClusterStatusReply_Version) ProtoMessage() {}
+
+func (x *GetClusterStatusReply_Version) ProtoReflect() protoreflect.Message {
+	mi := &file_hbulk_hbase_proto_msgTypes[95]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use GetClusterStatusReply_Version.ProtoReflect.Descriptor instead.
+func (*GetClusterStatusReply_Version) Descriptor() ([]byte, []int) {
+	return file_hbulk_hbase_proto_rawDescGZIP(), []int{56, 0}
+}
+
+func (x *GetClusterStatusReply_Version) GetText() string {
+	if x != nil && x.Text != nil {
+		return *x.Text
+	}
+	return ""
+}
+
+type GetClusterStatusReply_Status struct {
+	state         protoimpl.MessageState         `protogen:"open.v1"`
+	Version       *GetClusterStatusReply_Version `protobuf:"bytes,1,opt,name=version" json:"version,omitempty"`
+	Servers       []*Server                      `protobuf:"bytes,11,rep,name=servers" json:"servers,omitempty"` // the live region servers
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *GetClusterStatusReply_Status) Reset() {
+	*x = GetClusterStatusReply_Status{}
+	mi := &file_hbulk_hbase_proto_msgTypes[96]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *GetClusterStatusReply_Status) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*GetClusterStatusReply_Status) ProtoMessage() {}
+
+func (x *GetClusterStatusReply_Status) ProtoReflect() protoreflect.Message {
+	mi := &file_hbulk_hbase_proto_msgTypes[96]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use GetClusterStatusReply_Status.ProtoReflect.Descriptor instead.
+func (*GetClusterStatusReply_Status) Descriptor() ([]byte, []int) {
+	return file_hbulk_hbase_proto_rawDescGZIP(), []int{56, 1}
+}
+
+func (x *GetClusterStatusReply_Status) GetVersion() *GetClusterStatusReply_Version {
+	if x != nil {
+		return x.Version
+	}
+	return nil
+}
+
+func (x *GetClusterStatusReply_Status) GetServers() []*Server {
+	if x != nil {
+		return x.Servers
+	}
+	return nil
+}
+
 type CreateNamespaceRequest_Namespace struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Name          *string                `protobuf:"bytes,1,opt,name=name" json:"name,omitempty"`
@@ -5768,7 +6008,7 @@ type CreateNamespaceRequest_Namespace struct {
 
 func (x *CreateNamespaceRequest_Namespace) Reset() {
 	*x = CreateNamespaceRequest_Namespace{}
-	mi := &file_hbulk_hbase_proto_msgTypes[93]
+	mi := &file_hbulk_hbase_proto_msgTypes[97]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -5780,7 +6020,7 @@ func (x *CreateNamespaceRequest_Namespace) String() string {
 func (*CreateNamespaceRequest_Namespace) ProtoMessage() {}
 
 func (x *CreateNamespaceRequest_Namespace) ProtoReflect() protoreflect.Message {
-	mi := &file_hbulk_hbase_proto_msgTypes[93]
+	mi := &file_hbulk_hbase_proto_msgTypes[97]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -5793,7 +6033,7 @@ func (x *CreateNamespaceRequest_Namespace) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CreateNamespaceRequest_Namespace.ProtoReflect.Descriptor instead.
 func (*CreateNamespaceRequest_Namespace) Descriptor() ([]byte, []int) {
-	return file_hbulk_hbase_proto_rawDescGZIP(), []int{58, 0}
+	return file_hbulk_hbase_proto_rawDescGZIP(), []int{60, 0}
 }
 
 func (x *CreateNamespaceRequest_Namespace) GetName() string {
@@ -5812,7 +6052,7 @@ type GetProcedureResultReply_Failure struct {
 
 func (x *GetProcedureResultReply_Failure) Reset() {
 	*x = GetProcedureResultReply_Failure{}
-	mi := &file_hbulk_hbase_proto_msgTypes[94]
+	mi := &file_hbulk_hbase_proto_msgTypes[98]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -5824,7 +6064,7 @@ func (x *GetProcedureResultReply_Failure) String() string {
 func (*GetProcedureResultReply_Failure) ProtoMessage() {}
 
 func (x *GetProcedureResultReply_Failure) ProtoReflect() protoreflect.Message {
-	mi := &file_hbulk_hbase_proto_msgTypes[94]
+	mi := &file_hbulk_hbase_proto_msgTypes[98]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -5837,7 +6077,7 @@ func (x *GetProcedureResultReply_Failure) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetProcedureResultReply_Failure.ProtoReflect.Descriptor instead.
 func (*GetProcedureResultReply_Failure) Descriptor() ([]byte, []int) {
-	return file_hbulk_hbase_proto_rawDescGZIP(), []int{62, 0}
+	return file_hbulk_hbase_proto_rawDescGZIP(), []int{64, 0}
 }
 
 func (x *GetProcedureResultReply_Failure) GetException() *GetProcedureResultReply_Exception {
@@ -5857,7 +6097,7 @@ type GetProcedureResultReply_Exception struct {
 
 func (x *GetProcedureResultReply_Exception) Reset() {
 	*x = GetProcedureResultReply_Exception{}
-	mi := &file_hbulk_hbase_proto_msgTypes[95]
+	mi := &file_hbulk_hbase_proto_msgTypes[99]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -5869,7 +6109,7 @@ func (x *GetProcedureResultReply_Exception) String() string {
 func (*GetProcedureResultReply_Exception) ProtoMessage() {}
 
 func (x *GetProcedureResultReply_Exception) ProtoReflect() protoreflect.Message {
-	mi := &file_hbulk_hbase_proto_msgTypes[95]
+	mi := &file_hbulk_hbase_proto_msgTypes[99]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -5882,7 +6122,7 @@ func (x *GetProcedureResultReply_Exception) ProtoReflect() protoreflect.Message 
 
 // Deprecated: Use GetProcedureResultReply_Exception.ProtoReflect.Descriptor instead.
 func (*GetProcedureResultReply_Exception) Descriptor() ([]byte, []int) {
-	return file_hbulk_hbase_proto_rawDescGZIP(), []int{62, 1}
+	return file_hbulk_hbase_proto_rawDescGZIP(), []int{64, 1}
 }
 
 func (x *GetProcedureResultReply_Exception) GetClass() string {
@@ -6204,7 +6444,20 @@ const file_hbulk_hbase_proto_rawDesc = "" +
 	"\tsequences\x18\x12 \x03(\v2%.hbulk.hbase.GetRegionLoadReply.StoreR\tsequences\x1a(\n" +
 	"\x05Store\x12\x1f\n" +
 	"\vsequence_id\x18\x02 \x01(\x03R\n" +
-	"sequenceId\"L\n" +
+	"sequenceId\"|\n" +
+	"\x17GetClusterStatusRequest\x12?\n" +
+	"\x05parts\x18\x01 \x03(\x0e2).hbulk.hbase.GetClusterStatusRequest.PartR\x05parts\" \n" +
+	"\x04Part\x12\v\n" +
+	"\aVERSION\x10\x00\x12\v\n" +
+	"\aSERVERS\x10\n" +
+	"\"\xf8\x01\n" +
+	"\x15GetClusterStatusReply\x12A\n" +
+	"\x06status\x18\x01 \x01(\v2).hbulk.hbase.GetClusterStatusReply.StatusR\x06status\x1a\x1d\n" +
+	"\aVersion\x12\x12\n" +
+	"\x04text\x18\x01 \x01(\tR\x04text\x1a}\n" +
+	"\x06Status\x12D\n" +
+	"\aversion\x18\x01 \x01(\v2*.hbulk.hbase.GetClusterStatusReply.VersionR\aversion\x12-\n" +
+	"\aservers\x18\v \x03(\v2\x13.hbulk.hbase.ServerR\aservers\"L\n" +
 	"\x1aGetTableDescriptorsRequest\x12.\n" +
 	"\x06tables\x18\x01 \x03(\v2\x16.hbulk.hbase.TableNameR\x06tables\"N\n" +
 	"\x18GetTableDescriptorsReply\x122\n" +
@@ -6326,206 +6579,215 @@ func file_hbulk_hbase_proto_rawDescGZIP() []byte {
 	return file_hbulk_hbase_proto_rawDescData
 }
 
-var file_hbulk_hbase_proto_enumTypes = make([]protoimpl.EnumInfo, 9)
-var file_hbulk_hbase_proto_msgTypes = make([]protoimpl.MessageInfo, 96)
+var file_hbulk_hbase_proto_enumTypes = make([]protoimpl.EnumInfo, 10)
+var file_hbulk_hbase_proto_msgTypes = make([]protoimpl.MessageInfo, 100)
 var file_hbulk_hbase_proto_goTypes = []any{
 	(TableState_State)(0),                        // 0: hbulk.hbase.TableState.State
 	(RegionName_Kind)(0),                         // 1: hbulk.hbase.RegionName.Kind
 	(GetUserPermissionsRequest_Scope)(0),         // 2: hbulk.hbase.GetUserPermissionsRequest.Scope
 	(Mutation_Kind)(0),                           // 3: hbulk.hbase.Mutation.Kind
 	(Condition_Comparison)(0),                    // 4: hbulk.hbase.Condition.Comparison
-	(GetProcedureResultReply_State)(0),           // 5: hbulk.hbase.GetProcedureResultReply.State
-	(Snapshot_Kind)(0),                           // 6: hbulk.hbase.Snapshot.Kind
-	(Reference_Half)(0),                          // 7: hbulk.hbase.Reference.Half
-	(SaslStep_State)(0),                          // 8: hbulk.hbase.SaslStep.State
-	(*Empty)(nil),                                // 9: hbulk.hbase.Empty
-	(*Pair)(nil),                                 // 10: hbulk.hbase.Pair
-	(*TableName)(nil),                            // 11: hbulk.hbase.TableName
-	(*TableSchema)(nil),                          // 12: hbulk.hbase.TableSchema
-	(*FamilySchema)(nil),                         // 13: hbulk.hbase.FamilySchema
-	(*TableState)(nil),                           // 14: hbulk.hbase.TableState
-	(*RegionInfo)(nil),                           // 15: hbulk.hbase.RegionInfo
-	(*RegionName)(nil),                           // 16: hbulk.hbase.RegionName
-	(*ClusterID)(nil),                            // 17: hbulk.hbase.ClusterID
-	(*Server)(nil),                               // 18: hbulk.hbase.Server
-	(*ServerInRole)(nil),                         // 19: hbulk.hbase.ServerInRole
-	(*GetMetaRegionLocationsReply)(nil),          // 20: hbulk.hbase.GetMetaRegionLocationsReply
-	(*GetBootstrapNodesReply)(nil),               // 21: hbulk.hbase.GetBootstrapNodesReply
-	(*GetUserPermissionsRequest)(nil),            // 22: hbulk.hbase.GetUserPermissionsRequest
-	(*ConnectionHeader)(nil),                     // 23: hbulk.hbase.ConnectionHeader
-	(*RequestHeader)(nil),                        // 24: hbulk.hbase.RequestHeader
-	(*ReplyHeader)(nil),                          // 25: hbulk.hbase.ReplyHeader
-	(*Columns)(nil),                              // 26: hbulk.hbase.Columns
-	(*Cell)(nil),                                 // 27: hbulk.hbase.Cell
-	(*Result)(nil),                               // 28: hbulk.hbase.Result
-	(*Get)(nil),                                  // 29: hbulk.hbase.Get
-	(*GetRequest)(nil),                           // 30: hbulk.hbase.GetRequest
-	(*GetReply)(nil),                             // 31: hbulk.hbase.GetReply
-	(*Mutation)(nil),                             // 32: hbulk.hbase.Mutation
-	(*Condition)(nil),                            // 33: hbulk.hbase.Condition
-	(*MutateRequest)(nil),                        // 34: hbulk.hbase.MutateRequest
-	(*MutateReply)(nil),                          // 35: hbulk.hbase.MutateReply
-	(*Action)(nil),                               // 36: hbulk.hbase.Action
-	(*RegionActions)(nil),                        // 37: hbulk.hbase.RegionActions
-	(*MultiRequest)(nil),                         // 38: hbulk.hbase.MultiRequest
-	(*Outcome)(nil),                              // 39: hbulk.hbase.Outcome
-	(*RegionOutcomes)(nil),                       // 40: hbulk.hbase.RegionOutcomes
-	(*MultiReply)(nil),                           // 41: hbulk.hbase.MultiReply
-	(*Scan)(nil),                                 // 42: hbulk.hbase.Scan
-	(*Times)(nil),                                // 43: hbulk.hbase.Times
-	(*Filter)(nil),                               // 44: hbulk.hbase.Filter
-	(*FilterList)(nil),                           // 45: hbulk.hbase.FilterList
-	(*KeyOnlyFilter)(nil),                        // 46: hbulk.hbase.KeyOnlyFilter
-	(*MultiRowRangeFilter)(nil),                  // 47: hbulk.hbase.MultiRowRangeFilter
-	(*ScanRequest)(nil),                          // 48: hbulk.hbase.ScanRequest
-	(*ScanReply)(nil),                            // 49: hbulk.hbase.ScanReply
-	(*PrepareBulkLoadRequest)(nil),               // 50: hbulk.hbase.PrepareBulkLoadRequest
-	(*PrepareBulkLoadReply)(nil),                 // 51: hbulk.hbase.PrepareBulkLoadReply
-	(*BulkLoadRequest)(nil),                      // 52: hbulk.hbase.BulkLoadRequest
-	(*BulkLoadReply)(nil),                        // 53: hbulk.hbase.BulkLoadReply
-	(*CleanupBulkLoadRequest)(nil),               // 54: hbulk.hbase.CleanupBulkLoadRequest
-	(*FlushRegionRequest)(nil),                   // 55: hbulk.hbase.FlushRegionRequest
-	(*FlushRegionReply)(nil),                     // 56: hbulk.hbase.FlushRegionReply
-	(*CompactRegionRequest)(nil),                 // 57: hbulk.hbase.CompactRegionRequest
-	(*GetStoreFileRequest)(nil),                  // 58: hbulk.hbase.GetStoreFileRequest
-	(*GetStoreFileReply)(nil),                    // 59: hbulk.hbase.GetStoreFileReply
-	(*GetRegionInfoRequest)(nil),                 // 60: hbulk.hbase.GetRegionInfoRequest
-	(*GetRegionInfoReply)(nil),                   // 61: hbulk.hbase.GetRegionInfoReply
-	(*GetRegionLoadRequest)(nil),                 // 62: hbulk.hbase.GetRegionLoadRequest
-	(*GetRegionLoadReply)(nil),                   // 63: hbulk.hbase.GetRegionLoadReply
-	(*GetTableDescriptorsRequest)(nil),           // 64: hbulk.hbase.GetTableDescriptorsRequest
-	(*GetTableDescriptorsReply)(nil),             // 65: hbulk.hbase.GetTableDescriptorsReply
-	(*GetNamespaceRequest)(nil),                  // 66: hbulk.hbase.GetNamespaceRequest
-	(*CreateNamespaceRequest)(nil),               // 67: hbulk.hbase.CreateNamespaceRequest
-	(*CreateTableRequest)(nil),                   // 68: hbulk.hbase.CreateTableRequest
-	(*ProcedureReply)(nil),                       // 69: hbulk.hbase.ProcedureReply
-	(*GetProcedureResultRequest)(nil),            // 70: hbulk.hbase.GetProcedureResultRequest
-	(*GetProcedureResultReply)(nil),              // 71: hbulk.hbase.GetProcedureResultReply
-	(*Snapshot)(nil),                             // 72: hbulk.hbase.Snapshot
-	(*SnapshotRequest)(nil),                      // 73: hbulk.hbase.SnapshotRequest
-	(*SnapshotReply)(nil),                        // 74: hbulk.hbase.SnapshotReply
-	(*IsSnapshotDoneReply)(nil),                  // 75: hbulk.hbase.IsSnapshotDoneReply
-	(*GetCompletedSnapshotsReply)(nil),           // 76: hbulk.hbase.GetCompletedSnapshotsReply
-	(*Manifest)(nil),                             // 77: hbulk.hbase.Manifest
-	(*RegionManifest)(nil),                       // 78: hbulk.hbase.RegionManifest
-	(*FamilyManifest)(nil),                       // 79: hbulk.hbase.FamilyManifest
-	(*FileManifest)(nil),                         // 80: hbulk.hbase.FileManifest
-	(*Reference)(nil),                            // 81: hbulk.hbase.Reference
-	(*Trailer)(nil),                              // 82: hbulk.hbase.Trailer
-	(*FileInfo)(nil),                             // 83: hbulk.hbase.FileInfo
-	(*TimeRange)(nil),                            // 84: hbulk.hbase.TimeRange
-	(*CompactedFiles)(nil),                       // 85: hbulk.hbase.CompactedFiles
-	(*SaslStep)(nil),                             // 86: hbulk.hbase.SaslStep
-	(*GetMetaRegionLocationsReply_Location)(nil), // 87: hbulk.hbase.GetMetaRegionLocationsReply.Location
-	(*ConnectionHeader_User)(nil),                // 88: hbulk.hbase.ConnectionHeader.User
-	(*ConnectionHeader_Version)(nil),             // 89: hbulk.hbase.ConnectionHeader.Version
-	(*RequestHeader_CellBlock)(nil),              // 90: hbulk.hbase.RequestHeader.CellBlock
-	(*ReplyHeader_Exception)(nil),                // 91: hbulk.hbase.ReplyHeader.Exception
-	(*Mutation_Value)(nil),                       // 92: hbulk.hbase.Mutation.Value
-	(*Mutation_Family)(nil),                      // 93: hbulk.hbase.Mutation.Family
-	(*Condition_Comparator)(nil),                 // 94: hbulk.hbase.Condition.Comparator
-	(*Condition_BinaryComparator)(nil),           // 95: hbulk.hbase.Condition.BinaryComparator
-	(*Condition_Operand)(nil),                    // 96: hbulk.hbase.Condition.Operand
-	(*MultiRowRangeFilter_Range)(nil),            // 97: hbulk.hbase.MultiRowRangeFilter.Range
-	(*BulkLoadRequest_File)(nil),                 // 98: hbulk.hbase.BulkLoadRequest.File
-	(*BulkLoadRequest_Delegation)(nil),           // 99: hbulk.hbase.BulkLoadRequest.Delegation
-	(*GetRegionLoadReply_Load)(nil),              // 100: hbulk.hbase.GetRegionLoadReply.Load
-	(*GetRegionLoadReply_Store)(nil),             // 101: hbulk.hbase.GetRegionLoadReply.Store
-	(*CreateNamespaceRequest_Namespace)(nil),     // 102: hbulk.hbase.CreateNamespaceRequest.Namespace
-	(*GetProcedureResultReply_Failure)(nil),      // 103: hbulk.hbase.GetProcedureResultReply.Failure
-	(*GetProcedureResultReply_Exception)(nil),    // 104: hbulk.hbase.GetProcedureResultReply.Exception
+	(GetClusterStatusRequest_Part)(0),            // 5: hbulk.hbase.GetClusterStatusRequest.Part
+	(GetProcedureResultReply_State)(0),           // 6: hbulk.hbase.GetProcedureResultReply.State
+	(Snapshot_Kind)(0),                           // 7: hbulk.hbase.Snapshot.Kind
+	(Reference_Half)(0),                          // 8: hbulk.hbase.Reference.Half
+	(SaslStep_State)(0),                          // 9: hbulk.hbase.SaslStep.State
+	(*Empty)(nil),                                // 10: hbulk.hbase.Empty
+	(*Pair)(nil),                                 // 11: hbulk.hbase.Pair
+	(*TableName)(nil),                            // 12: hbulk.hbase.TableName
+	(*TableSchema)(nil),                          // 13: hbulk.hbase.TableSchema
+	(*FamilySchema)(nil),                         // 14: hbulk.hbase.FamilySchema
+	(*TableState)(nil),                           // 15: hbulk.hbase.TableState
+	(*RegionInfo)(nil),                           // 16: hbulk.hbase.RegionInfo
+	(*RegionName)(nil),                           // 17: hbulk.hbase.RegionName
+	(*ClusterID)(nil),                            // 18: hbulk.hbase.ClusterID
+	(*Server)(nil),                               // 19: hbulk.hbase.Server
+	(*ServerInRole)(nil),                         // 20: hbulk.hbase.ServerInRole
+	(*GetMetaRegionLocationsReply)(nil),          // 21: hbulk.hbase.GetMetaRegionLocationsReply
+	(*GetBootstrapNodesReply)(nil),               // 22: hbulk.hbase.GetBootstrapNodesReply
+	(*GetUserPermissionsRequest)(nil),            // 23: hbulk.hbase.GetUserPermissionsRequest
+	(*ConnectionHeader)(nil),                     // 24: hbulk.hbase.ConnectionHeader
+	(*RequestHeader)(nil),                        // 25: hbulk.hbase.RequestHeader
+	(*ReplyHeader)(nil),                          // 26: hbulk.hbase.ReplyHeader
+	(*Columns)(nil),                              // 27: hbulk.hbase.Columns
+	(*Cell)(nil),                                 // 28: hbulk.hbase.Cell
+	(*Result)(nil),                               // 29: hbulk.hbase.Result
+	(*Get)(nil),                                  // 30: hbulk.hbase.Get
+	(*GetRequest)(nil),                           // 31: hbulk.hbase.GetRequest
+	(*GetReply)(nil),                             // 32: hbulk.hbase.GetReply
+	(*Mutation)(nil),                             // 33: hbulk.hbase.Mutation
+	(*Condition)(nil),                            // 34: hbulk.hbase.Condition
+	(*MutateRequest)(nil),                        // 35: hbulk.hbase.MutateRequest
+	(*MutateReply)(nil),                          // 36: hbulk.hbase.MutateReply
+	(*Action)(nil),                               // 37: hbulk.hbase.Action
+	(*RegionActions)(nil),                        // 38: hbulk.hbase.RegionActions
+	(*MultiRequest)(nil),                         // 39: hbulk.hbase.MultiRequest
+	(*Outcome)(nil),                              // 40: hbulk.hbase.Outcome
+	(*RegionOutcomes)(nil),                       // 41: hbulk.hbase.RegionOutcomes
+	(*MultiReply)(nil),                           // 42: hbulk.hbase.MultiReply
+	(*Scan)(nil),                                 // 43: hbulk.hbase.Scan
+	(*Times)(nil),                                // 44: hbulk.hbase.Times
+	(*Filter)(nil),                               // 45: hbulk.hbase.Filter
+	(*FilterList)(nil),                           // 46: hbulk.hbase.FilterList
+	(*KeyOnlyFilter)(nil),                        // 47: hbulk.hbase.KeyOnlyFilter
+	(*MultiRowRangeFilter)(nil),                  // 48: hbulk.hbase.MultiRowRangeFilter
+	(*ScanRequest)(nil),                          // 49: hbulk.hbase.ScanRequest
+	(*ScanReply)(nil),                            // 50: hbulk.hbase.ScanReply
+	(*PrepareBulkLoadRequest)(nil),               // 51: hbulk.hbase.PrepareBulkLoadRequest
+	(*PrepareBulkLoadReply)(nil),                 // 52: hbulk.hbase.PrepareBulkLoadReply
+	(*BulkLoadRequest)(nil),                      // 53: hbulk.hbase.BulkLoadRequest
+	(*BulkLoadReply)(nil),                        // 54: hbulk.hbase.BulkLoadReply
+	(*CleanupBulkLoadRequest)(nil),               // 55: hbulk.hbase.CleanupBulkLoadRequest
+	(*FlushRegionRequest)(nil),                   // 56: hbulk.hbase.FlushRegionRequest
+	(*FlushRegionReply)(nil),                     // 57: hbulk.hbase.FlushRegionReply
+	(*CompactRegionRequest)(nil),                 // 58: hbulk.hbase.CompactRegionRequest
+	(*GetStoreFileRequest)(nil),                  // 59: hbulk.hbase.GetStoreFileRequest
+	(*GetStoreFileReply)(nil),                    // 60: hbulk.hbase.GetStoreFileReply
+	(*GetRegionInfoRequest)(nil),                 // 61: hbulk.hbase.GetRegionInfoRequest
+	(*GetRegionInfoReply)(nil),                   // 62: hbulk.hbase.GetRegionInfoReply
+	(*GetRegionLoadRequest)(nil),                 // 63: hbulk.hbase.GetRegionLoadRequest
+	(*GetRegionLoadReply)(nil),                   // 64: hbulk.hbase.GetRegionLoadReply
+	(*GetClusterStatusRequest)(nil),              // 65: hbulk.hbase.GetClusterStatusRequest
+	(*GetClusterStatusReply)(nil),                // 66: hbulk.hbase.GetClusterStatusReply
+	(*GetTableDescriptorsRequest)(nil),           // 67: hbulk.hbase.GetTableDescriptorsRequest
+	(*GetTableDescriptorsReply)(nil),             // 68: hbulk.hbase.GetTableDescriptorsReply
+	(*GetNamespaceRequest)(nil),                  // 69: hbulk.hbase.GetNamespaceRequest
+	(*CreateNamespaceRequest)(nil),               // 70: hbulk.hbase.CreateNamespaceRequest
+	(*CreateTableRequest)(nil),                   // 71: hbulk.hbase.CreateTableRequest
+	(*ProcedureReply)(nil),                       // 72: hbulk.hbase.ProcedureReply
+	(*GetProcedureResultRequest)(nil),            // 73: hbulk.hbase.GetProcedureResultRequest
+	(*GetProcedureResultReply)(nil),              // 74: hbulk.hbase.GetProcedureResultReply
+	(*Snapshot)(nil),                             // 75: hbulk.hbase.Snapshot
+	(*SnapshotRequest)(nil),                      // 76: hbulk.hbase.SnapshotRequest
+	(*SnapshotReply)(nil),                        // 77: hbulk.hbase.SnapshotReply
+	(*IsSnapshotDoneReply)(nil),                  // 78: hbulk.hbase.IsSnapshotDoneReply
+	(*GetCompletedSnapshotsReply)(nil),           // 79: hbulk.hbase.GetCompletedSnapshotsReply
+	(*Manifest)(nil),                             // 80: hbulk.hbase.Manifest
+	(*RegionManifest)(nil),                       // 81: hbulk.hbase.RegionManifest
+	(*FamilyManifest)(nil),                       // 82: hbulk.hbase.FamilyManifest
+	(*FileManifest)(nil),                         // 83: hbulk.hbase.FileManifest
+	(*Reference)(nil),                            // 84: hbulk.hbase.Reference
+	(*Trailer)(nil),                              // 85: hbulk.hbase.Trailer
+	(*FileInfo)(nil),                             // 86: hbulk.hbase.FileInfo
+	(*TimeRange)(nil),                            // 87: hbulk.hbase.TimeRange
+	(*CompactedFiles)(nil),                       // 88: hbulk.hbase.CompactedFiles
+	(*SaslStep)(nil),                             // 89: hbulk.hbase.SaslStep
+	(*GetMetaRegionLocationsReply_Location)(nil), // 90: hbulk.hbase.GetMetaRegionLocationsReply.Location
+	(*ConnectionHeader_User)(nil),                // 91: hbulk.hbase.ConnectionHeader.User
+	(*ConnectionHeader_Version)(nil),             // 92: hbulk.hbase.ConnectionHeader.Version
+	(*RequestHeader_CellBlock)(nil),              // 93: hbulk.hbase.RequestHeader.CellBlock
+	(*ReplyHeader_Exception)(nil),                // 94: hbulk.hbase.ReplyHeader.Exception
+	(*Mutation_Value)(nil),                       // 95: hbulk.hbase.Mutation.Value
+	(*Mutation_Family)(nil),                      // 96: hbulk.hbase.Mutation.Family
+	(*Condition_Comparator)(nil),                 // 97: hbulk.hbase.Condition.Comparator
+	(*Condition_BinaryComparator)(nil),           // 98: hbulk.hbase.Condition.BinaryComparator
+	(*Condition_Operand)(nil),                    // 99: hbulk.hbase.Condition.Operand
+	(*MultiRowRangeFilter_Range)(nil),            // 100: hbulk.hbase.MultiRowRangeFilter.Range
+	(*BulkLoadRequest_File)(nil),                 // 101: hbulk.hbase.BulkLoadRequest.File
+	(*BulkLoadRequest_Delegation)(nil),           // 102: hbulk.hbase.BulkLoadRequest.Delegation
+	(*GetRegionLoadReply_Load)(nil),              // 103: hbulk.hbase.GetRegionLoadReply.Load
+	(*GetRegionLoadReply_Store)(nil),             // 104: hbulk.hbase.GetRegionLoadReply.Store
+	(*GetClusterStatusReply_Version)(nil),        // 105: hbulk.hbase.GetClusterStatusReply.Version
+	(*GetClusterStatusReply_Status)(nil),         // 106: hbulk.hbase.GetClusterStatusReply.Status
+	(*CreateNamespaceRequest_Namespace)(nil),     // 107: hbulk.hbase.CreateNamespaceRequest.Namespace
+	(*GetProcedureResultReply_Failure)(nil),      // 108: hbulk.hbase.GetProcedureResultReply.Failure
+	(*GetProcedureResultReply_Exception)(nil),    // 109: hbulk.hbase.GetProcedureResultReply.Exception
 }
 var file_hbulk_hbase_proto_depIdxs = []int32{
-	11,  // 0: hbulk.hbase.TableSchema.table:type_name -> hbulk.hbase.TableName
-	10,  // 1: hbulk.hbase.TableSchema.attributes:type_name -> hbulk.hbase.Pair
-	13,  // 2: hbulk.hbase.TableSchema.families:type_name -> hbulk.hbase.FamilySchema
-	10,  // 3: hbulk.hbase.TableSchema.configuration:type_name -> hbulk.hbase.Pair
-	10,  // 4: hbulk.hbase.FamilySchema.attributes:type_name -> hbulk.hbase.Pair
-	10,  // 5: hbulk.hbase.FamilySchema.configuration:type_name -> hbulk.hbase.Pair
+	12,  // 0: hbulk.hbase.TableSchema.table:type_name -> hbulk.hbase.TableName
+	11,  // 1: hbulk.hbase.TableSchema.attributes:type_name -> hbulk.hbase.Pair
+	14,  // 2: hbulk.hbase.TableSchema.families:type_name -> hbulk.hbase.FamilySchema
+	11,  // 3: hbulk.hbase.TableSchema.configuration:type_name -> hbulk.hbase.Pair
+	11,  // 4: hbulk.hbase.FamilySchema.attributes:type_name -> hbulk.hbase.Pair
+	11,  // 5: hbulk.hbase.FamilySchema.configuration:type_name -> hbulk.hbase.Pair
 	0,   // 6: hbulk.hbase.TableState.state:type_name -> hbulk.hbase.TableState.State
-	11,  // 7: hbulk.hbase.RegionInfo.table:type_name -> hbulk.hbase.TableName
+	12,  // 7: hbulk.hbase.RegionInfo.table:type_name -> hbulk.hbase.TableName
 	1,   // 8: hbulk.hbase.RegionName.kind:type_name -> hbulk.hbase.RegionName.Kind
-	18,  // 9: hbulk.hbase.ServerInRole.server:type_name -> hbulk.hbase.Server
-	87,  // 10: hbulk.hbase.GetMetaRegionLocationsReply.locations:type_name -> hbulk.hbase.GetMetaRegionLocationsReply.Location
-	18,  // 11: hbulk.hbase.GetBootstrapNodesReply.servers:type_name -> hbulk.hbase.Server
+	19,  // 9: hbulk.hbase.ServerInRole.server:type_name -> hbulk.hbase.Server
+	90,  // 10: hbulk.hbase.GetMetaRegionLocationsReply.locations:type_name -> hbulk.hbase.GetMetaRegionLocationsReply.Location
+	19,  // 11: hbulk.hbase.GetBootstrapNodesReply.servers:type_name -> hbulk.hbase.Server
 	2,   // 12: hbulk.hbase.GetUserPermissionsRequest.scope:type_name -> hbulk.hbase.GetUserPermissionsRequest.Scope
-	11,  // 13: hbulk.hbase.GetUserPermissionsRequest.table:type_name -> hbulk.hbase.TableName
-	88,  // 14: hbulk.hbase.ConnectionHeader.user:type_name -> hbulk.hbase.ConnectionHeader.User
-	89,  // 15: hbulk.hbase.ConnectionHeader.version:type_name -> hbulk.hbase.ConnectionHeader.Version
-	90,  // 16: hbulk.hbase.RequestHeader.cell_block:type_name -> hbulk.hbase.RequestHeader.CellBlock
-	91,  // 17: hbulk.hbase.ReplyHeader.exception:type_name -> hbulk.hbase.ReplyHeader.Exception
-	27,  // 18: hbulk.hbase.Result.cells:type_name -> hbulk.hbase.Cell
-	26,  // 19: hbulk.hbase.Get.columns:type_name -> hbulk.hbase.Columns
-	16,  // 20: hbulk.hbase.GetRequest.region:type_name -> hbulk.hbase.RegionName
-	29,  // 21: hbulk.hbase.GetRequest.get:type_name -> hbulk.hbase.Get
-	28,  // 22: hbulk.hbase.GetReply.result:type_name -> hbulk.hbase.Result
+	12,  // 13: hbulk.hbase.GetUserPermissionsRequest.table:type_name -> hbulk.hbase.TableName
+	91,  // 14: hbulk.hbase.ConnectionHeader.user:type_name -> hbulk.hbase.ConnectionHeader.User
+	92,  // 15: hbulk.hbase.ConnectionHeader.version:type_name -> hbulk.hbase.ConnectionHeader.Version
+	93,  // 16: hbulk.hbase.RequestHeader.cell_block:type_name -> hbulk.hbase.RequestHeader.CellBlock
+	94,  // 17: hbulk.hbase.ReplyHeader.exception:type_name -> hbulk.hbase.ReplyHeader.Exception
+	28,  // 18: hbulk.hbase.Result.cells:type_name -> hbulk.hbase.Cell
+	27,  // 19: hbulk.hbase.Get.columns:type_name -> hbulk.hbase.Columns
+	17,  // 20: hbulk.hbase.GetRequest.region:type_name -> hbulk.hbase.RegionName
+	30,  // 21: hbulk.hbase.GetRequest.get:type_name -> hbulk.hbase.Get
+	29,  // 22: hbulk.hbase.GetReply.result:type_name -> hbulk.hbase.Result
 	3,   // 23: hbulk.hbase.Mutation.kind:type_name -> hbulk.hbase.Mutation.Kind
-	93,  // 24: hbulk.hbase.Mutation.families:type_name -> hbulk.hbase.Mutation.Family
-	10,  // 25: hbulk.hbase.Mutation.attributes:type_name -> hbulk.hbase.Pair
+	96,  // 24: hbulk.hbase.Mutation.families:type_name -> hbulk.hbase.Mutation.Family
+	11,  // 25: hbulk.hbase.Mutation.attributes:type_name -> hbulk.hbase.Pair
 	4,   // 26: hbulk.hbase.Condition.comparison:type_name -> hbulk.hbase.Condition.Comparison
-	94,  // 27: hbulk.hbase.Condition.comparator:type_name -> hbulk.hbase.Condition.Comparator
-	16,  // 28: hbulk.hbase.MutateRequest.region:type_name -> hbulk.hbase.RegionName
-	32,  // 29: hbulk.hbase.MutateRequest.mutation:type_name -> hbulk.hbase.Mutation
-	33,  // 30: hbulk.hbase.MutateRequest.condition:type_name -> hbulk.hbase.Condition
-	28,  // 31: hbulk.hbase.MutateReply.result:type_name -> hbulk.hbase.Result
-	32,  // 32: hbulk.hbase.Action.mutation:type_name -> hbulk.hbase.Mutation
-	29,  // 33: hbulk.hbase.Action.get:type_name -> hbulk.hbase.Get
-	16,  // 34: hbulk.hbase.RegionActions.region:type_name -> hbulk.hbase.RegionName
-	36,  // 35: hbulk.hbase.RegionActions.actions:type_name -> hbulk.hbase.Action
-	37,  // 36: hbulk.hbase.MultiRequest.regions:type_name -> hbulk.hbase.RegionActions
-	28,  // 37: hbulk.hbase.Outcome.result:type_name -> hbulk.hbase.Result
-	10,  // 38: hbulk.hbase.Outcome.exception:type_name -> hbulk.hbase.Pair
-	39,  // 39: hbulk.hbase.RegionOutcomes.outcomes:type_name -> hbulk.hbase.Outcome
-	10,  // 40: hbulk.hbase.RegionOutcomes.exception:type_name -> hbulk.hbase.Pair
-	40,  // 41: hbulk.hbase.MultiReply.regions:type_name -> hbulk.hbase.RegionOutcomes
-	26,  // 42: hbulk.hbase.Scan.columns:type_name -> hbulk.hbase.Columns
-	10,  // 43: hbulk.hbase.Scan.attributes:type_name -> hbulk.hbase.Pair
-	44,  // 44: hbulk.hbase.Scan.filter:type_name -> hbulk.hbase.Filter
-	43,  // 45: hbulk.hbase.Scan.times:type_name -> hbulk.hbase.Times
-	44,  // 46: hbulk.hbase.FilterList.filters:type_name -> hbulk.hbase.Filter
-	97,  // 47: hbulk.hbase.MultiRowRangeFilter.ranges:type_name -> hbulk.hbase.MultiRowRangeFilter.Range
-	16,  // 48: hbulk.hbase.ScanRequest.region:type_name -> hbulk.hbase.RegionName
-	42,  // 49: hbulk.hbase.ScanRequest.scan:type_name -> hbulk.hbase.Scan
-	11,  // 50: hbulk.hbase.PrepareBulkLoadRequest.table:type_name -> hbulk.hbase.TableName
-	16,  // 51: hbulk.hbase.PrepareBulkLoadRequest.region:type_name -> hbulk.hbase.RegionName
-	16,  // 52: hbulk.hbase.BulkLoadRequest.region:type_name -> hbulk.hbase.RegionName
-	98,  // 53: hbulk.hbase.BulkLoadRequest.files:type_name -> hbulk.hbase.BulkLoadRequest.File
-	99,  // 54: hbulk.hbase.BulkLoadRequest.delegation:type_name -> hbulk.hbase.BulkLoadRequest.Delegation
-	16,  // 55: hbulk.hbase.CleanupBulkLoadRequest.region:type_name -> hbulk.hbase.RegionName
-	16,  // 56: hbulk.hbase.FlushRegionRequest.region:type_name -> hbulk.hbase.RegionName
-	16,  // 57: hbulk.hbase.CompactRegionRequest.region:type_name -> hbulk.hbase.RegionName
-	16,  // 58: hbulk.hbase.GetStoreFileRequest.region:type_name -> hbulk.hbase.RegionName
-	16,  // 59: hbulk.hbase.GetRegionInfoRequest.region:type_name -> hbulk.hbase.RegionName
-	11,  // 60: hbulk.hbase.GetRegionLoadRequest.table:type_name -> hbulk.hbase.TableName
-	100, // 61: hbulk.hbase.GetRegionLoadReply.loads:type_name -> hbulk.hbase.GetRegionLoadReply.Load
-	11,  // 62: hbulk.hbase.GetTableDescriptorsRequest.tables:type_name -> hbulk.hbase.TableName
-	12,  // 63: hbulk.hbase.GetTableDescriptorsReply.schemas:type_name -> hbulk.hbase.TableSchema
-	102, // 64: hbulk.hbase.CreateNamespaceRequest.namespace:type_name -> hbulk.hbase.CreateNamespaceRequest.Namespace
-	12,  // 65: hbulk.hbase.CreateTableRequest.schema:type_name -> hbulk.hbase.TableSchema
-	5,   // 66: hbulk.hbase.GetProcedureResultReply.state:type_name -> hbulk.hbase.GetProcedureResultReply.State
-	103, // 67: hbulk.hbase.GetProcedureResultReply.failure:type_name -> hbulk.hbase.GetProcedureResultReply.Failure
-	6,   // 68: hbulk.hbase.Snapshot.kind:type_name -> hbulk.hbase.Snapshot.Kind
-	72,  // 69: hbulk.hbase.SnapshotRequest.snapshot:type_name -> hbulk.hbase.Snapshot
-	72,  // 70: hbulk.hbase.GetCompletedSnapshotsReply.snapshots:type_name -> hbulk.hbase.Snapshot
-	78,  // 71: hbulk.hbase.Manifest.regions:type_name -> hbulk.hbase.RegionManifest
-	79,  // 72: hbulk.hbase.RegionManifest.families:type_name -> hbulk.hbase.FamilyManifest
-	80,  // 73: hbulk.hbase.FamilyManifest.files:type_name -> hbulk.hbase.FileManifest
-	7,   // 74: hbulk.hbase.Reference.half:type_name -> hbulk.hbase.Reference.Half
-	10,  // 75: hbulk.hbase.FileInfo.entries:type_name -> hbulk.hbase.Pair
-	8,   // 76: hbulk.hbase.SaslStep.state:type_name -> hbulk.hbase.SaslStep.State
-	15,  // 77: hbulk.hbase.GetMetaRegionLocationsReply.Location.region:type_name -> hbulk.hbase.RegionInfo
-	18,  // 78: hbulk.hbase.GetMetaRegionLocationsReply.Location.server:type_name -> hbulk.hbase.Server
-	92,  // 79: hbulk.hbase.Mutation.Family.values:type_name -> hbulk.hbase.Mutation.Value
-	95,  // 80: hbulk.hbase.Condition.Comparator.binary:type_name -> hbulk.hbase.Condition.BinaryComparator
-	96,  // 81: hbulk.hbase.Condition.BinaryComparator.operand:type_name -> hbulk.hbase.Condition.Operand
-	16,  // 82: hbulk.hbase.GetRegionLoadReply.Load.region:type_name -> hbulk.hbase.RegionName
-	101, // 83: hbulk.hbase.GetRegionLoadReply.Load.sequences:type_name -> hbulk.hbase.GetRegionLoadReply.Store
-	104, // 84: hbulk.hbase.GetProcedureResultReply.Failure.exception:type_name -> hbulk.hbase.GetProcedureResultReply.Exception
-	85,  // [85:85] is the sub-list for method output_type
-	85,  // [85:85] is the sub-list for method input_type
-	85,  // [85:85] is the sub-list for extension type_name
-	85,  // [85:85] is the sub-list for extension extendee
-	0,   // [0:85] is the sub-list for field type_name
+	97,  // 27: hbulk.hbase.Condition.comparator:type_name -> hbulk.hbase.Condition.Comparator
+	17,  // 28: hbulk.hbase.MutateRequest.region:type_name -> hbulk.hbase.RegionName
+	33,  // 29: hbulk.hbase.MutateRequest.mutation:type_name -> hbulk.hbase.Mutation
+	34,  // 30: hbulk.hbase.MutateRequest.condition:type_name -> hbulk.hbase.Condition
+	29,  // 31: hbulk.hbase.MutateReply.result:type_name -> hbulk.hbase.Result
+	33,  // 32: hbulk.hbase.Action.mutation:type_name -> hbulk.hbase.Mutation
+	30,  // 33: hbulk.hbase.Action.get:type_name -> hbulk.hbase.Get
+	17,  // 34: hbulk.hbase.RegionActions.region:type_name -> hbulk.hbase.RegionName
+	37,  // 35: hbulk.hbase.RegionActions.actions:type_name -> hbulk.hbase.Action
+	38,  // 36: hbulk.hbase.MultiRequest.regions:type_name -> hbulk.hbase.RegionActions
+	29,  // 37: hbulk.hbase.Outcome.result:type_name -> hbulk.hbase.Result
+	11,  // 38: hbulk.hbase.Outcome.exception:type_name -> hbulk.hbase.Pair
+	40,  // 39: hbulk.hbase.RegionOutcomes.outcomes:type_name -> hbulk.hbase.Outcome
+	11,  // 40: hbulk.hbase.RegionOutcomes.exception:type_name -> hbulk.hbase.Pair
+	41,  // 41: hbulk.hbase.MultiReply.regions:type_name -> hbulk.hbase.RegionOutcomes
+	27,  // 42: hbulk.hbase.Scan.columns:type_name -> hbulk.hbase.Columns
+	11,  // 43: hbulk.hbase.Scan.attributes:type_name -> hbulk.hbase.Pair
+	45,  // 44: hbulk.hbase.Scan.filter:type_name -> hbulk.hbase.Filter
+	44,  // 45: hbulk.hbase.Scan.times:type_name -> hbulk.hbase.Times
+	45,  // 46: hbulk.hbase.FilterList.filters:type_name -> hbulk.hbase.Filter
+	100, // 47: hbulk.hbase.MultiRowRangeFilter.ranges:type_name -> hbulk.hbase.MultiRowRangeFilter.Range
+	17,  // 48: hbulk.hbase.ScanRequest.region:type_name -> hbulk.hbase.RegionName
+	43,  // 49: hbulk.hbase.ScanRequest.scan:type_name -> hbulk.hbase.Scan
+	12,  // 50: hbulk.hbase.PrepareBulkLoadRequest.table:type_name -> hbulk.hbase.TableName
+	17,  // 51: hbulk.hbase.PrepareBulkLoadRequest.region:type_name -> hbulk.hbase.RegionName
+	17,  // 52: hbulk.hbase.BulkLoadRequest.region:type_name -> hbulk.hbase.RegionName
+	101, // 53: hbulk.hbase.BulkLoadRequest.files:type_name -> hbulk.hbase.BulkLoadRequest.File
+	102, // 54: hbulk.hbase.BulkLoadRequest.delegation:type_name -> hbulk.hbase.BulkLoadRequest.Delegation
+	17,  // 55: hbulk.hbase.CleanupBulkLoadRequest.region:type_name -> hbulk.hbase.RegionName
+	17,  // 56: hbulk.hbase.FlushRegionRequest.region:type_name -> hbulk.hbase.RegionName
+	17,  // 57: hbulk.hbase.CompactRegionRequest.region:type_name -> hbulk.hbase.RegionName
+	17,  // 58: hbulk.hbase.GetStoreFileRequest.region:type_name -> hbulk.hbase.RegionName
+	17,  // 59: hbulk.hbase.GetRegionInfoRequest.region:type_name -> hbulk.hbase.RegionName
+	12,  // 60: hbulk.hbase.GetRegionLoadRequest.table:type_name -> hbulk.hbase.TableName
+	103, // 61: hbulk.hbase.GetRegionLoadReply.loads:type_name -> hbulk.hbase.GetRegionLoadReply.Load
+	5,   // 62: hbulk.hbase.GetClusterStatusRequest.parts:type_name -> hbulk.hbase.GetClusterStatusRequest.Part
+	106, // 63: hbulk.hbase.GetClusterStatusReply.status:type_name -> hbulk.hbase.GetClusterStatusReply.Status
+	12,  // 64: hbulk.hbase.GetTableDescriptorsRequest.tables:type_name -> hbulk.hbase.TableName
+	13,  // 65: hbulk.hbase.GetTableDescriptorsReply.schemas:type_name -> hbulk.hbase.TableSchema
+	107, // 66: hbulk.hbase.CreateNamespaceRequest.namespace:type_name -> hbulk.hbase.CreateNamespaceRequest.Namespace
+	13,  // 67: hbulk.hbase.CreateTableRequest.schema:type_name -> hbulk.hbase.TableSchema
+	6,   // 68: hbulk.hbase.GetProcedureResultReply.state:type_name -> hbulk.hbase.GetProcedureResultReply.State
+	108, // 69: hbulk.hbase.GetProcedureResultReply.failure:type_name -> hbulk.hbase.GetProcedureResultReply.Failure
+	7,   // 70: hbulk.hbase.Snapshot.kind:type_name -> hbulk.hbase.Snapshot.Kind
+	75,  // 71: hbulk.hbase.SnapshotRequest.snapshot:type_name -> hbulk.hbase.Snapshot
+	75,  // 72: hbulk.hbase.GetCompletedSnapshotsReply.snapshots:type_name -> hbulk.hbase.Snapshot
+	81,  // 73: hbulk.hbase.Manifest.regions:type_name -> hbulk.hbase.RegionManifest
+	82,  // 74: hbulk.hbase.RegionManifest.families:type_name -> hbulk.hbase.FamilyManifest
+	83,  // 75: hbulk.hbase.FamilyManifest.files:type_name -> hbulk.hbase.FileManifest
+	8,   // 76: hbulk.hbase.Reference.half:type_name -> hbulk.hbase.Reference.Half
+	11,  // 77: hbulk.hbase.FileInfo.entries:type_name -> hbulk.hbase.Pair
+	9,   // 78: hbulk.hbase.SaslStep.state:type_name -> hbulk.hbase.SaslStep.State
+	16,  // 79: hbulk.hbase.GetMetaRegionLocationsReply.Location.region:type_name -> hbulk.hbase.RegionInfo
+	19,  // 80: hbulk.hbase.GetMetaRegionLocationsReply.Location.server:type_name -> hbulk.hbase.Server
+	95,  // 81: hbulk.hbase.Mutation.Family.values:type_name -> hbulk.hbase.Mutation.Value
+	98,  // 82: hbulk.hbase.Condition.Comparator.binary:type_name -> hbulk.hbase.Condition.BinaryComparator
+	99,  // 83: hbulk.hbase.Condition.BinaryComparator.operand:type_name -> hbulk.hbase.Condition.Operand
+	17,  // 84: hbulk.hbase.GetRegionLoadReply.Load.region:type_name -> hbulk.hbase.RegionName
+	104, // 85: hbulk.hbase.GetRegionLoadReply.Load.sequences:type_name -> hbulk.hbase.GetRegionLoadReply.Store
+	105, // 86: hbulk.hbase.GetClusterStatusReply.Status.version:type_name -> hbulk.hbase.GetClusterStatusReply.Version
+	19,  // 87: hbulk.hbase.GetClusterStatusReply.Status.servers:type_name -> hbulk.hbase.Server
+	109, // 88: hbulk.hbase.GetProcedureResultReply.Failure.exception:type_name -> hbulk.hbase.GetProcedureResultReply.Exception
+	89,  // [89:89] is the sub-list for method output_type
+	89,  // [89:89] is the sub-list for method input_type
+	89,  // [89:89] is the sub-list for extension type_name
+	89,  // [89:89] is the sub-list for extension extendee
+	0,   // [0:89] is the sub-list for field type_name
 }
 
 func init() { file_hbulk_hbase_proto_init() }
@@ -6538,8 +6800,8 @@ func file_hbulk_hbase_proto_init() {
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_hbulk_hbase_proto_rawDesc), len(file_hbulk_hbase_proto_rawDesc)),
-			NumEnums:      9,
-			NumMessages:   96,
+			NumEnums:      10,
+			NumMessages:   100,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

@@ -109,8 +109,8 @@ func KeepsLess(table hbase.Schema, source hbase.Family) string {
 func CheckNotPhoenix(table hbase.Schema) error {
 	for key, value := range table.Attributes {
 		if isCoprocessor(key) && strings.Contains(value, "org.apache.phoenix.") {
-			return fault.Refused.Errorf("table %s is managed by Phoenix, whose indexes would go stale: "+
-				"use Phoenix's own loader, or give --allow-phoenix and rebuild the indexes", table.Name)
+			return fault.Refused.Errorf("table %s is managed by Phoenix, and hbulk writes neither its value encodings, its column names nor its indexes: "+
+				"use Phoenix's own loader, or give --allow-phoenix if the cells are in Phoenix's form already, and rebuild the indexes", table.Name)
 		}
 	}
 	return nil

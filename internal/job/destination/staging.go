@@ -6,10 +6,16 @@ import (
 	"errors"
 	"fmt"
 
+	"github.com/hbulk/hbulk/internal/hbase/cluster"
 	"github.com/hbulk/hbulk/internal/hbase/loader"
 	"github.com/hbulk/hbulk/internal/job"
 	"github.com/hbulk/hbulk/internal/job/jobdir"
 )
+
+// Meta returns a table that serves only for Staging and Home, where the user has named none.
+func Meta(a *job.Attempt, client *cluster.Client) *Table {
+	return &Table{Name: cluster.MetaTable, Client: client, attempt: a}
+}
 
 // Staging returns the attempt's token for loading files, whose folder has been found usable.
 func (t *Table) Staging(ctx context.Context) (_ *loader.Staging, err error) {

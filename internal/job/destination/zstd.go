@@ -12,9 +12,24 @@ import (
 
 const zstdCodecKey = "hbase.io.compress.zstd.codec"
 
-// chooseZstd returns the framing of ZSTD that the servers read, as the site files or the files of some of the
-// cluster's tables show it. No call tells it, and a wrong guess would fail only after the build.
+// UnknownZstd says what a job does if FindZstd finds nothing, and AdviceOnZstd how to avoid that.
+const (
+	UnknownZstd = "neither " + zstdCodecKey + " in hbase-site.xml nor a readable file of the table shows which framing of ZSTD the servers read, " +
+		"so the files get gz until their first compaction"
+	AdviceOnZstd = "give --compression zstd-hadoop if the servers do not set that key, or zstd-hbase if they name one of HBase's modules in it"
+)
+
 func (t *Table) chooseZstd(ctx context.Context, tables ...hbase.TableName) codec.Codec {
+	if framing := t.FindZstd(ctx, tables...); framing != "" {
+		return framing
+	}
+	t.attempt.Warn("%s; to avoid that %s", UnknownZstd, AdviceOnZstd)
+	return codec.Gzip
+}
+
+// FindZstd returns the framing of ZSTD that the servers read, as the site files or the files of some of the
+// cluster's tables show it, or else "". No call tells it, and a wrong guess would fail only after the build.
+func (t *Table) FindZstd(ctx context.Context, tables ...hbase.TableName) codec.Codec {
 	switch class := t.site()[zstdCodecKey]; {
 	case strings.HasPrefix(class, "org.apache.hadoop.io."):
 		return codec.ZstdHadoop
@@ -26,10 +41,7 @@ func (t *Table) chooseZstd(ctx context.Context, tables ...hbase.TableName) codec
 			return framing
 		}
 	}
-	t.attempt.Warn("neither %s in hbase-site.xml nor a readable file of the table shows which framing of ZSTD the servers read, "+
-		"so the files get gz until their first compaction; to avoid that give --compression zstd-hadoop if the servers do not set "+
-		"that key, or zstd-hbase if they name one of HBase's modules in it", zstdCodecKey)
-	return codec.Gzip
+	return ""
 }
 
 // zstdIn returns the framing of a ZSTD file in a table's first regions, or "". Errors only mean that there is

@@ -53,7 +53,7 @@ func pack(folder string, stage Stage, account *hadoop.Account, site siteconf.Set
 		needsKeytab = "with hadoop.rpc.protection=" + site["hadoop.rpc.protection"] + " they cannot use their tokens"
 	}
 	if stage.ReachesTable {
-		if maps.Copy(settings, site.ForHBase()); strings.EqualFold(site["hbase.security.authentication"], "kerberos") {
+		if maps.Copy(settings, site.ForHBase()); site.HBaseUsesKerberos() {
 			needsKeytab = "they read the table, for which they have no token"
 		}
 	}

@@ -10,13 +10,13 @@ import (
 
 // Record is a cell in JSON.
 type Record struct {
-	Row       cell.Key `json:"row"`
-	Family    cell.Key `json:"family"`
-	Qualifier cell.Key `json:"qualifier"`
-	Timestamp int64    `json:"timestamp"`
-	Type      string   `json:"type"`
-	Value     cell.Key `json:"value"`
-	Tags      cell.Key `json:"tags,omitempty"`
+	Row       cell.Key `json:"row"`            // The cell's row
+	Family    cell.Key `json:"family"`         // Its family
+	Qualifier cell.Key `json:"qualifier"`      // Its qualifier
+	Timestamp int64    `json:"timestamp"`      // Its timestamp
+	Type      string   `json:"type"`           // "Put", or the kind of delete marker
+	Value     cell.Key `json:"value"`          // Its value
+	Tags      cell.Key `json:"tags,omitempty"` // Its tags, as they are stored
 }
 
 // RecordOf returns a record that points into the cell.
