@@ -4,14 +4,14 @@ PLATFORMS ?= linux/amd64 linux/arm64 darwin/arm64
 BUILD = CGO_ENABLED=0 go build -trimpath -ldflags '-s -w -X github.com/hbulk/hbulk/internal/cli.version=$(VERSION)'
 WITH_HBASE = go run ./testbed/with
 
-.PHONY: build install dist testbed check simulate test chaos compat lint generate api record-release demo bench
+.PHONY: build install dist testbed check simulate test chaos compat lint generate api record-release demo bench docs hbase hbase-stop
 
 build:
 	$(BUILD) -o bin/ ./cmd/...
 
 install: build
 	install -d '$(DESTDIR)$(PREFIX)/bin'
-	install bin/* '$(DESTDIR)$(PREFIX)/bin'
+	install bin/bulkload bin/copytable '$(DESTDIR)$(PREFIX)/bin'
 
 dist:
 	rm -rf dist
@@ -78,6 +78,10 @@ lint: api
 generate:
 	go generate ./internal/hbase/pb
 
+# Writes docs/reference from the code. The tests fail while it is stale.
+docs:
+	HBULK_WRITE_REFERENCE=1 go test -count=1 -run '^TestReference$$' ./cmd/... ./internal/reference
+
 # The exported Go API may only grow from that of the last release.
 RELEASE = 6551dc6
 api:
@@ -89,6 +93,14 @@ record-release: build
 
 demo: build
 	$(WITH_HBASE) sh examples/demo.sh
+
+# eval "$(make -s hbase)" starts an HBase that keeps running, and points this shell at it and at bin/.
+hbase: build
+	@go build -o bin/local-hbase ./testbed/local
+	@bin/local-hbase start
+
+hbase-stop:
+	@go run ./testbed/local stop
 
 # make bench BENCH='-runs 3 lived-in stats' runs comparisons, which share their tables. BENCH=list names them.
 bench: build
