@@ -27,7 +27,7 @@ dist:
 HBASE_2.4 = -Dhbase.version=2.4.18
 HBASE_2.5 = -Dhbase.version=2.5.13-hadoop3
 COMPAT_LINES = 2.4 2.5 2.6
-COMPAT_TESTS = TestRun(CreatesThe|Follows).*|TestLoadCuts.*|TestWhatLanded.*|TestGetAndScan.*|TestPutsGive.*|TestResplit.*|TestCopy(By|Answers).*|TestEachCopy.*|TestRepairMends.*
+COMPAT_TESTS = TestRun(CreatesThe|Follows).*|TestLoadCuts.*|TestWhatLanded.*|TestGetAndScan.*|TestPutsGive.*|TestResplit.*|TestCopy(By|Answers).*|TestEachCopy.*|TestRepairMends.*|TestTheDoctorOn.*
 
 testbed: testbed/target/$(HBASE_LINE)/built
 

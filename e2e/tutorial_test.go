@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
@@ -70,5 +71,27 @@ func TestTutorial(t *testing.T) {
 		if strings.HasPrefix(entry.Name(), "hbulk-testbed-") {
 			t.Errorf("the stopped cluster has left %s", entry.Name())
 		}
+	}
+}
+
+// With --help in it, a command line is parsed and nothing runs.
+func TestTheManualsCommandsHaveRealFlags(t *testing.T) {
+	t.Parallel()
+	commandLine := regexp.MustCompile(`(?m)(?:^|\| |^[A-Z_]+=\S+ )((?:bulkload|copytable) .*)$`)
+	found := 0
+	for _, page := range append(must(filepath.Glob("../docs/*.md")), "../README.md") {
+		for _, block := range blocksOf(filepath.Join("..", "docs", page), "sh") {
+			for _, match := range commandLine.FindAllStringSubmatch(strings.NewReplacer("\\\n", "", `"$HBULK_MEMORY"`, "1GiB").Replace(block), -1) {
+				words := shellWords(match[1])
+				if end := slices.IndexFunc(words, func(word string) bool { return slices.Contains([]string{"#", "|", ">", "2>>"}, word) }); end >= 0 {
+					words = words[:end]
+				}
+				found++
+				call(slices.Insert(words, 2, "--help")).exits(t, 0)
+			}
+		}
+	}
+	if found < 150 {
+		t.Errorf("only %d commands were found", found)
 	}
 }
