@@ -48,6 +48,10 @@ func (p proposal) guesses() string {
 
 func TestInitGuessesWhatLosesNothing(t *testing.T) {
 	t.Parallel()
+	var sparse string
+	for i := range 400 {
+		sparse += fmt.Sprintf(`{"f%d":"x"}`+"\n", i)
+	}
 	for name, c := range map[string]struct {
 		text, key, types string
 		salt             int
@@ -68,6 +72,8 @@ func TestInitGuessesWhatLosesNothing(t *testing.T) {
 		"a key with a gap":    {"id,name,v\n1,m,x\n,b,x\n3,c,x\n", "{name}", "id=int64", 0, 3, ""},
 		"only a key":          {"id\nm\nb\nc\n", "{id}", "", 0, 3, "id=d"},
 		"no key":              {"a,b\n1,\n1,x\n,x\n", "{row_hash}", "a=int64", 0, 3, "hash of the whole row"},
+		"a row of nulls":      {`{"a":1}` + "\n" + `{"a":null}`, "{row_hash}", "a=int64", 0, 1, ""},
+		"many sparse fields":  {sparse, "{row_hash}", "", 0, 400, ""},
 		"a repeated row":      {"id,v\n1,a\n1,a\n2,b\n", "{id}", "", 16, 2, "# on-duplicate: error"},
 		"no header":           {"1,5,x\n2,6,y\n", "{column1}", "column2=int64", 16, 2, "looks like a row"},
 		"an unnamed index":    {"Title\n,\"a,b\",c\n0,x,y\n1,x,y\n", "{column1}", "", 16, 2, "without a name"},
@@ -112,6 +118,18 @@ func TestInitWithAwkwardInput(t *testing.T) {
 	parts := propose(t, folder)
 	if holds(t, parts.JobFile, "table: daily_visits", "different types"); parts.Key != "{user_id}-{dt}" || parts.build(t).report(t, 0).Rows.Written != 2 {
 		t.Error(parts.JobFile)
+	}
+
+	// The second has nanoseconds, and also years that no int64 of nanoseconds reaches.
+	for file, want := range map[string]string{"avro/spark-snappy.avro": "at=time-us", "orc/zone-Sydney.orc": "at=string"} {
+		fine := propose(t, "../sources/testdata/"+file)
+		if holds(t, fine.guesses(), want); fine.build(t).report(t, 0).Rows.Written == 0 {
+			t.Error(fine.JobFile)
+		}
+	}
+	large := propose(t, writeFile(t, "a.csv", "id,v\n1,a\n2,"+strings.Repeat("x", 10<<20)))
+	if holds(t, large.JobFile, "max-cell-size: 20MiB"); large.build(t).report(t, 0).Cells != 2 {
+		t.Error(large.JobFile)
 	}
 
 	exported := t.TempDir() + "/export"

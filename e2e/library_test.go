@@ -86,5 +86,9 @@ func TestAJobOfRecordsResumesWithTheSameRecords(t *testing.T) {
 	if report, err := jobs.BulkLoad(ctx, specOf("first"), rt); !errors.Is(err, jobs.ErrDiffers) || report.Verification.Different != 1 {
 		t.Fatalf("a changed cell: %+v, %v", report, err)
 	}
+	bulkload("status", rt.Dir).exits(t, 0)
+	hbase.Feed([]string{put("k1234", "d:Note", "first")}, "mutate", table)
+	bulkload("undo", rt.Dir, "--apply").exits(t, 3) // with no snapshot, what had the same timestamp is not known
+	testbed.Equal(t, "after an undo", hbase.Run("scan", table), nil)
 	bulkload("clean", rt.Dir).exits(t, 0)
 }

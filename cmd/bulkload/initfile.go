@@ -34,7 +34,9 @@ type jobFile struct {
 }
 
 func (f *jobFile) write() (text string, warnings []string) {
-	f.writeHeading()
+	if f.writeHeading(); slices.Contains(f.inputs, "-") {
+		f.comment("- is standard input, so pipe the data into the job too.")
+	}
 	f.set(setting{"inputs", f.inputs, true})
 	for _, s := range f.given {
 		if s.key != "skip-lines" || f.found == nil || f.found.Names == nil {
@@ -53,6 +55,7 @@ func (f *jobFile) write() (text string, warnings []string) {
 		f.writeKey()
 		f.writeRegions()
 		f.writeTypes()
+		f.writeCellSize()
 		f.writeBadRows()
 	}
 	return f.text.String(), f.warnings
@@ -87,13 +90,13 @@ func (f *jobFile) writeNames() {
 
 func (f *jobFile) writeKey() {
 	j := f.found
-	if j.KeyFormula == "" {
+	if j.KeyFormulas == nil {
 		f.paragraph("Guess: no two different rows of the sample have this key. Choose the one that your readers look rows up by: see 'bulkload help keys'.")
 	} else {
 		f.warn("no fields of the sample tell all of its rows apart, so the key is a hash of the whole row: choose one that readers can look up")
 		f.paragraph("Guess: no fields tell all rows of the sample apart, so the key is a hash of the whole row. " +
 			"Choose one that your readers can look up: see 'bulkload help keys'.")
-		f.set(setting{"set", []string{j.KeyFormula}, true})
+		f.set(setting{"set", j.KeyFormulas, true})
 	}
 	for _, note := range j.KeyNotes {
 		f.comment("%s", note)
@@ -156,6 +159,16 @@ func (f *jobFile) writeTypes() {
 		f.comment("Guess: numbers are written as in 1.250,50.")
 		f.setOne("decimal-comma", "true")
 	}
+}
+
+func (f *jobFile) writeCellSize() {
+	size := f.found.LargeValue
+	if size == 0 {
+		return
+	}
+	f.warn("the sample has a value of %s, so the job file raises the limit on cells: check that your readers can take them", progress.Size(size))
+	f.paragraph("Guess: the sample has a value of %s, while HBase's clients write cells of up to 10 MiB by default.", progress.Size(size))
+	f.setOne("max-cell-size", fmt.Sprintf("%dMiB", 2*size>>20))
 }
 
 func (f *jobFile) writeBadRows() {

@@ -11,6 +11,7 @@ import (
 
 	"github.com/hbulk/hbulk/internal/fault"
 	"github.com/hbulk/hbulk/internal/input/ingest"
+	"github.com/hbulk/hbulk/internal/input/mapping"
 	"github.com/hbulk/hbulk/sources"
 )
 
@@ -36,10 +37,11 @@ type Job struct {
 	Formats      []string `json:"-"`
 	DecimalComma bool     `json:"-"`
 	KeyNotes     []string `json:"-"`
-	KeyFormula   string   `json:"-"` // a --set that the key needs
+	KeyFormulas  []string `json:"-"` // the values of --set that the key needs
 	StoredKey    string   `json:"-"` // a field of the key that has to be stored too, since no other is left
 	Repeats      int64    `json:"-"` // rows that are the same as an earlier one
 	HotReason    string   `json:"-"`
+	LargeValue   int64    `json:"-"` // the size of the largest value, if its cell may be over the usual limit
 	Bad          int64    `json:"-"`
 	FirstBad     string   `json:"-"`
 	// Names and SkipLines take the place of a header that is missing or incomplete, for the reason in NamesReason.
@@ -74,8 +76,8 @@ func From(ctx context.Context, inputs *ingest.Inputs, options sources.Options, m
 	case s.Bad > s.rows:
 		return nil, fault.BadInput.Errorf("%d of %d rows in the sample cannot be read, so the input may need a flag from 'bulkload help formats'; the first: %s",
 			s.Bad, s.Bad+s.rows, s.FirstBad)
-	case s.rows == 0:
-		return nil, fault.BadInput.Errorf("the input has no rows to guess from; if its only line is a row, name its columns with --fields")
+	case !slices.ContainsFunc(s.columns, func(c *column) bool { return c.filled > 0 }):
+		return nil, fault.BadInput.Errorf("the input has no rows with values to guess from; if its only line is a row, name its columns with --fields")
 	}
 	j.SampledRows, j.Whole, j.Bad, j.FirstBad = s.rows, s.Whole, s.Bad, s.FirstBad
 	for _, layout := range s.plan.Layouts {
@@ -84,6 +86,9 @@ func From(ctx context.Context, inputs *ingest.Inputs, options sources.Options, m
 		}
 	}
 	j.Rows = int64(float64(s.rows) * s.scale())
+	if s.longest+(mostKeyParts+2)*longestKeyPart > mapping.DefaultMaxCell {
+		j.LargeValue = int64(s.longest)
+	}
 	key := j.chooseKey(s)
 	j.chooseTypes(s, key)
 	j.chooseRegions(s, key)

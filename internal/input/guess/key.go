@@ -20,7 +20,7 @@ const (
 	mostKeyParts   = 4
 )
 
-var idName = regexp.MustCompile(`(?i:(^|[^a-z])(id|key|uuid|guid|pk|no|nr|number|sku)$)|[a-z](Id|ID|Key)$`)
+var idName = regexp.MustCompile(`(?i:(^|[^a-z])(id|key|uuid|guid|pk|no|nr|number|sku|line|seq|version)$)|[a-z](Id|ID|Key)$`)
 
 // cost says how unlikely a field is to be a part of a key. In a small sample, much is unique by chance.
 func (c *column) cost() int {
@@ -141,14 +141,14 @@ func separatorFor(key []*column) string {
 
 // hashWholeRows makes a key with which no row can take the place of a different one.
 func (j *Job) hashWholeRows(s *sample) {
-	const mostFields = 150 // an expression has a limit
+	const fieldsEach = 16 // an expression has a limit, so each goes on from the hash of the one before
 	name := "row_hash"
 	for s.byName[name] != nil {
 		name += "_"
 	}
 	var parts []string
 	for _, c := range s.columns {
-		if c.filled == 0 || len(parts) == mostFields || !utf8.ValidString(c.name) {
+		if c.filled == 0 || !utf8.ValidString(c.name) {
 			continue
 		}
 		field, convert := "$env["+strconv.Quote(c.name)+"]", "string"
@@ -157,7 +157,13 @@ func (j *Job) hashWholeRows(s *sample) {
 		}
 		parts = append(parts, fmt.Sprintf(`(%s == nil ? "" : %s(%[1]s))`, field, convert))
 	}
-	j.Key, j.KeyFormula = "{"+name+"}", name+"=md5("+strings.Join(parts, ` + "\x1f" + `)+")"
+	for some := range slices.Chunk(parts, fieldsEach) {
+		if len(j.KeyFormulas) > 0 {
+			some = append([]string{name}, some...)
+		}
+		j.KeyFormulas = append(j.KeyFormulas, name+"=md5("+strings.Join(some, ` + "\x1f" + `)+")")
+	}
+	j.Key = "{" + name + "}"
 }
 
 // whyHot says why new rows would all go to one region if their keys began with this field, or returns "".

@@ -25,6 +25,7 @@ type sample struct {
 	columns       []*column
 	byName        map[string]*column
 	unnamedValues bool
+	longest       int // of all values
 	// The extra fields are those of JSON that the top of the file does not have.
 	extraCells, extraBytes int64
 }
@@ -41,6 +42,7 @@ type column struct {
 	read         bool        // they have been given a value
 	decimalComma bool        // some value has a comma that cannot group thousands
 	misfit       string      // says which value has ended the last spelling, unless it was the first
+	fine         bool        // a typed file has a time that is finer than a millisecond
 	longest      int
 	uneven       bool      // its values have several lengths
 	nested       bool      // some value looks like JSON
@@ -105,12 +107,16 @@ func (s *sample) bind(fields []sources.Field) mapping.Binding {
 			if len(value) == 0 {
 				continue
 			}
+			if columns[i] != nil && fields[i].Type == sources.Time && len(value) > 8 {
+				columns[i].fine = true
+			}
 			if textOf[i] != nil {
 				if text, err = textOf[i](text[:0], value); err != nil {
 					return err
 				}
 				value = text
 			}
+			s.longest = max(s.longest, len(value))
 			hash := maphash.Bytes(s.seed, value)
 			if rowHash += hash * (nameHashes[i] | 1); columns[i] == nil {
 				s.unnamedValues = true
@@ -120,11 +126,10 @@ func (s *sample) bind(fields []sources.Field) mapping.Binding {
 		}
 		for _, extra := range record.Extra {
 			rowHash += maphash.Bytes(s.seed, extra.Value) * (maphash.Bytes(s.seed, extra.Name) | 1)
+			s.longest = max(s.longest, len(extra.Name)+len(extra.Value))
 			s.extraCells, s.extraBytes = s.extraCells+1, s.extraBytes+int64(len(extra.Name)+len(extra.Value))
 		}
-		if rowHash != 0 { // a row of nothing but separators is no row
-			s.rows, s.rowHashes = s.rows+1, append(s.rowHashes, rowHash)
-		}
+		s.rows, s.rowHashes = s.rows+1, append(s.rowHashes, rowHash)
 		return nil
 	}
 	return mapping.Binding{Map: note, Row: new(mapping.Row), Wanted: slices.Repeat([]bool{true}, len(fields))}

@@ -64,7 +64,7 @@ var (
 
 // narrow drops the spellings that cannot read a value.
 func (c *column) narrow(value []byte) {
-	if len(c.spellings) == 0 || c.hasOwnType() {
+	if len(c.spellings) == 0 || (c.hasOwnType() && c.forms[0] != sources.Time) {
 		return
 	}
 	if i := slices.IndexFunc(nullWords, func(word string) bool { return word == string(value) }); i >= 0 {
@@ -147,6 +147,10 @@ func (j *Job) chooseTypes(s *sample, key []*column) {
 		likely, note := c.likely()
 		field := Field{Name: c.name, Type: "string", InKey: slices.Contains(key, c), Note: note}
 		switch {
+		case c.hasOwnType() && c.fine && c.canBeNamed() && (!field.InKey || c.name == j.StoredKey):
+			if field.Guessed, field.Note = true, "it has times that are finer than the milliseconds of the type time"; likely != nil {
+				field.Type = likely.name
+			}
 		case c.hasOwnType():
 			field.Type, field.Note = string(c.forms[0]), "the file's own type"
 		case field.InKey:
