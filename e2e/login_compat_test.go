@@ -41,8 +41,9 @@ func TestCompatLogins(t *testing.T) {
 		name string
 		test func(*testing.T, twoClusters)
 	}{
+		{"engines", twoClustersOnEngines}, // first, while JDoe has no home
 		{"another realm", fromAnotherRealm}, {"fallback", fallbackToPlain}, {"plain to secure", plainToSecure}, {"resume and clean", resumeAndCleanTwo},
-		{"secure to plain", secureToPlain}, {"engines", twoClustersOnEngines},
+		{"secure to plain", secureToPlain},
 	} {
 		t.Run(part.name, func(t *testing.T) {
 			part.test(t, twoClusters{production{testbed.Session{Cluster: secure, T: t}}, testbed.Session{Cluster: plain, T: t}, corp})

@@ -9,6 +9,7 @@ import (
 	"io"
 	"net"
 	"slices"
+	"syscall"
 	"time"
 
 	"google.golang.org/protobuf/proto"
@@ -69,6 +70,11 @@ func (s *settings) open(ctx context.Context, socket net.Conn, address string) (_
 func (c *conn) explain(err error) error {
 	switch {
 	case c.lastID > 1:
+	case c.tls != nil && c.lastID == 0 && (errors.Is(err, syscall.ECONNRESET) || errors.Is(err, syscall.EPIPE)):
+		// The server has hung up before our greeting, so its alert is still unread.
+		if _, alert := c.in.Read(make([]byte, 1)); isAlert(alert) {
+			return c.tls.refusal(alert)
+		}
 	case c.tls != nil && isAlert(err):
 		return c.tls.refusal(err)
 	case c.tls == nil && errors.Is(err, io.EOF):

@@ -3,9 +3,11 @@ package cluster
 import (
 	"crypto/ed25519"
 	"crypto/rand"
+	"crypto/tls"
 	"crypto/x509"
 	"crypto/x509/pkix"
 	"net"
+	"strings"
 	"testing"
 	"time"
 )
@@ -40,5 +42,51 @@ func TestHostOfACertificate(t *testing.T) {
 		if err := client.verify(t.Context(), chain, "rs1.example", "127.0.0.1"); (err == nil) != test.fits {
 			t.Errorf("%s: %v", name, err)
 		}
+	}
+}
+
+func TestARefusedCertificateIsNamedThoughTheServerHangsUpFirst(t *testing.T) {
+	public, private, _ := ed25519.GenerateKey(nil)
+	template := &x509.Certificate{NotAfter: time.Now().Add(time.Hour)}
+	data, _ := x509.CreateCertificate(rand.Reader, template, template, public, private)
+	certificate, err := x509.ParseCertificate(data)
+	if err != nil {
+		t.Fatal(err)
+	}
+	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer listener.Close()
+	hungUp := make(chan struct{})
+	go func() {
+		defer close(hungUp)
+		socket, err := listener.Accept()
+		if err != nil {
+			return
+		}
+		own := tls.Certificate{Certificate: [][]byte{data}, PrivateKey: private}
+		_ = tls.Server(socket, &tls.Config{Certificates: []tls.Certificate{own}, ClientAuth: tls.RequireAnyClientCert}).Handshake()
+		_ = socket.(*net.TCPConn).SetLinger(0)
+		_ = socket.Close()
+	}()
+
+	s, to := &settings{tls: &tlsClient{trusted: x509.NewCertPool()}, rpcTimeout: time.Minute}, Endpoint{Address: listener.Addr().String()}
+	s.tls.trusted.AddCert(certificate)
+	socket, err := net.Dial("tcp", to.Address)
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer socket.Close()
+	c, err := s.open(t.Context(), socket, to.Address)
+	if err != nil {
+		t.Fatal(err)
+	}
+	<-hungUp
+	for err == nil { // until the reset has arrived
+		err = s.greet(c, to, to.Service)
+	}
+	if err = c.explain(err); !strings.Contains(err.Error(), "may need a client certificate") {
+		t.Error(err)
 	}
 }
