@@ -122,6 +122,15 @@ func TestTheDoctorOnACluster(t *testing.T) {
 	holds(t, bulkload("doctor", "--table", hbase.Create(nil, "d,COMPRESSION=LZO")).diagnose(t, 1, "refused", "failed codec"), "--compression gz")
 }
 
+func TestTheDoctorOnAClusterWithoutAMaster(t *testing.T) {
+	hbase := testbed.Use(t)
+	table := hbase.Create(nil, "d")
+	hbase.Run("stop-master")
+	defer hbase.Run("start-master")
+	said := bulkload("doctor", "--table", table).diagnose(t, 1, "unreachable", "failed master", "failed table", "skipped rights", "skipped codec")
+	holds(t, said, "make sure that the master is running", " answers\n")
+}
+
 func doctorBehindKerberos(t *testing.T, p production) {
 	table := p.Create(nil, "d")
 	doctor := bulkload("doctor", "--table", table)

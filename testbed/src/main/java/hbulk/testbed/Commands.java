@@ -37,6 +37,8 @@ final class Commands {
       }
       case "grant" -> Security.grant(cluster, args.get(0), args.get(1), args.get(2));
       case "restart-master" -> tables.restartMaster();
+      case "stop-master" -> tables.stopMaster();
+      case "start-master" -> tables.startMaster();
       case "erasure-code" -> cluster.erasureCode(args.get(0));
       case "lake" -> cluster.lake.run(args, out);
       case "upload" -> cluster.fs.copyFromLocalFile(new Path(args.get(0)), new Path(args.get(1)));

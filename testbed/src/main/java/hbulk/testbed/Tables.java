@@ -206,9 +206,17 @@ final class Tables {
   }
 
   void restartMaster() throws IOException {
+    stopMaster();
+    startMaster();
+  }
+
+  void stopMaster() throws IOException {
     var running = cluster.hbase.getLiveMasters().get(0);
     running.getMaster().stopMaster();
     cluster.hbase.waitOnMaster(running);
+  }
+
+  void startMaster() throws IOException {
     var next = cluster.hbase.addMaster();
     next.start();
     Await.until("the new master", () -> next.getMaster().isInitialized());
