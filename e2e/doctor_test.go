@@ -90,14 +90,14 @@ func TestTheDoctorShowsNoSecret(t *testing.T) {
 
 func TestTheDoctorOnACluster(t *testing.T) {
 	hbase := alongside(t)
-	table, user := hbase.Create([]string{"m"}, "d,COMPRESSION=SNAPPY", "e,COMPRESSION=ZSTD"), testbed.Name()
+	table, user := hbase.Create([]string{"m"}, "d,COMPRESSION=GZ"), testbed.Name()
 	cells := []string{put("a", "d:x", "1")}
 	hbase.Feed(cells, "mutate", table)
 	doctor := bulkload("doctor").in("HADOOP_USER_NAME=" + user)
 	withoutTable := []string{"skipped table", "skipped rights", "skipped codec"}
 
 	said := doctor.with("--table", table).diagnose(t, 0, "")
-	holds(t, said, hbase.ConfDir()+"/hbase-site.xml", user+", without Kerberos", "has 2 regions", "/hbase/staging", "/user/"+user+"/hbulk", "snappy", "zstd-hbase")
+	holds(t, said, hbase.ConfDir()+"/hbase-site.xml", user+", without Kerberos", "has 2 regions", "/hbase/staging", "/user/"+user+"/hbulk", "compression gz")
 	if answers := strings.Count(said, " answers\n"); answers < 2 || !strings.Contains(said, fmt.Sprintf("with %d region servers", answers)) {
 		t.Errorf("not every region server is asked:\n%s", said)
 	}
@@ -107,7 +107,6 @@ func TestTheDoctorOnACluster(t *testing.T) {
 	doctor.diagnose(t, 0, "", withoutTable...)
 
 	holds(t, doctor.with("--table", table+"x").diagnose(t, 1, "missing_table", "failed table", "skipped rights", "skipped codec"), `did you mean "`+table+`"`)
-	holds(t, doctor.with("--table", table, "--zk", hbase.ZK).in(siteOf(t)...).diagnose(t, 0, "", "warning codec"), "--compression zstd-hadoop")
 	doctor.with("--table", table, "--via", "put").in("HOME="+t.TempDir()).diagnose(t, 0, "", "skipped file system", "skipped staging folder", "skipped codec")
 
 	// The user's folder belongs to someone else.
@@ -119,6 +118,13 @@ func TestTheDoctorOnACluster(t *testing.T) {
 	holds(t, doctor.diagnose(t, 1, "refused", "failed table"), "READONLY")
 	hbase.Run("disable", table)
 	holds(t, doctor.diagnose(t, 1, "unreachable", "failed table", "skipped rights", "skipped codec"), "enable '"+table+"'")
+}
+
+func TestTheDoctorChecksCodecs(t *testing.T) {
+	hbase := alongside(t)
+	doctor := bulkload("doctor", "--table", hbase.Create(nil, "d,COMPRESSION=SNAPPY", "e,COMPRESSION=ZSTD"))
+	holds(t, doctor.diagnose(t, 0, ""), "snappy", "zstd-hbase")
+	holds(t, doctor.with("--zk", hbase.ZK).in(siteOf(t)...).diagnose(t, 0, "", "warning codec"), "--compression zstd-hadoop")
 	holds(t, bulkload("doctor", "--table", hbase.Create(nil, "d,COMPRESSION=LZO")).diagnose(t, 1, "refused", "failed codec"), "--compression gz")
 }
 
@@ -128,7 +134,7 @@ func TestTheDoctorOnAClusterWithoutAMaster(t *testing.T) {
 	hbase.Run("stop-master")
 	defer hbase.Run("start-master")
 	said := bulkload("doctor", "--table", table).diagnose(t, 1, "unreachable", "failed master", "failed table", "skipped rights", "skipped codec")
-	holds(t, said, "make sure that the master is running", " answers\n")
+	holds(t, said, "make sure that the master is running", " answers")
 }
 
 func doctorBehindKerberos(t *testing.T, p production) {
