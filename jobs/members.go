@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/hbulk/hbulk/internal/fault"
+	"github.com/hbulk/hbulk/internal/input/values"
 	"github.com/hbulk/hbulk/sources"
 )
 
@@ -123,11 +124,7 @@ func integerEncoder(size int) encoder {
 
 func encodeTime(dst []byte, v reflect.Value) ([]byte, error) {
 	t, _ := reflect.TypeAssert[*time.Time](v.Addr())
-	dst = binary.BigEndian.AppendUint64(dst, uint64(t.UnixMilli()))
-	if beyond := t.Nanosecond() % int(time.Millisecond); beyond != 0 {
-		dst = binary.BigEndian.AppendUint32(dst, uint32(beyond))
-	}
-	return dst, nil
+	return values.AppendCarried(dst, *t), nil
 }
 
 func encodeText(dst []byte, v reflect.Value) ([]byte, error) {

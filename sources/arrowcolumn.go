@@ -5,6 +5,8 @@ import (
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
+
+	"github.com/hbulk/hbulk/internal/input/values"
 )
 
 // arrowColumn reads one array of one batch.
@@ -173,7 +175,7 @@ func scalarForm(data arrow.Array) (Field, func([]byte, int) []byte) {
 		return Field{Type: Date}, func(dst []byte, i int) []byte { return appendInt64(dst, int64(a.Value(i))) }
 	case *array.Timestamp:
 		unit := a.DataType().(*arrow.TimestampType).Unit.Multiplier()
-		return Field{Type: Time}, func(dst []byte, i int) []byte { return appendTime(dst, instant(int64(a.Value(i)), unit)) }
+		return Field{Type: Time}, func(dst []byte, i int) []byte { return values.AppendCarried(dst, instant(int64(a.Value(i)), unit)) }
 	case *array.Time32:
 		unit := a.DataType().(*arrow.Time32Type).Unit.Multiplier()
 		return Field{}, func(dst []byte, i int) []byte { return appendClock(dst, int64(a.Value(i)), unit) }

@@ -69,7 +69,7 @@ func formOfAvroLong(logical string, calendar avroCalendar) avroForm {
 		calendar = avroCalendar{}
 	}
 	return avroForm{carried: Time, fromNumber: func(dst []byte, count int64) []byte {
-		return appendTime(dst, calendar.time(instant(count, timestamp.unit)))
+		return values.AppendCarried(dst, calendar.time(instant(count, timestamp.unit)))
 	}}
 }
 

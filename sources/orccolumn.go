@@ -4,6 +4,7 @@ import (
 	"time"
 
 	"github.com/hbulk/hbulk/internal/input/orc"
+	"github.com/hbulk/hbulk/internal/input/values"
 )
 
 // sparkLocalTime marks a column of microseconds, which is how Spark stores a time that has no zone.
@@ -111,7 +112,7 @@ func (f orcForms) conversion(c *orc.Column) func(dst []byte) []byte {
 		return func(dst []byte) []byte { return appendInt32(dst, c.Int32()) }
 	case orc.Long:
 		if c.Type.SparkType == sparkLocalTime {
-			return func(dst []byte) []byte { return appendTime(dst, instant(c.Int64(), time.Microsecond)) }
+			return func(dst []byte) []byte { return values.AppendCarried(dst, instant(c.Int64(), time.Microsecond)) }
 		}
 		return func(dst []byte) []byte { return appendInt64(dst, c.Int64()) }
 	case orc.Float:
@@ -130,9 +131,9 @@ func (f orcForms) conversion(c *orc.Column) func(dst []byte) []byte {
 		return func(dst []byte) []byte { return appendDays(dst, c.Int32()) }
 	case orc.Timestamp, orc.Instant:
 		if f.file.BySpark { // which means the instant, as it does in Parquet
-			return func(dst []byte) []byte { return appendTime(dst, f.instant(c.Time())) }
+			return func(dst []byte) []byte { return values.AppendCarried(dst, f.instant(c.Time())) }
 		}
-		return func(dst []byte) []byte { return appendTime(dst, f.wallClock(c.Time())) }
+		return func(dst []byte) []byte { return values.AppendCarried(dst, f.wallClock(c.Time())) }
 	}
 	return func(dst []byte) []byte { return append(dst, c.Char()...) }
 }

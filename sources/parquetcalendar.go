@@ -47,12 +47,12 @@ func calendarOf(footer *metadata.FileMetaData) parquetCalendar {
 // timeForm returns what appends the instants of a column.
 func (l *parquetLeaf) timeForm(hybrid bool) func([]byte, time.Time) []byte {
 	if !hybrid {
-		return appendTime
+		return values.AppendCarried
 	}
 	var zone *time.Location
 	return func(dst []byte, t time.Time) []byte {
 		if t.Unix() >= firstZonedSecond {
-			return appendTime(dst, t)
+			return values.AppendCarried(dst, t)
 		}
 		if zone == nil { // few files have such a time, and the others are readable whatever their zone
 			var err error
@@ -62,6 +62,6 @@ func (l *parquetLeaf) timeForm(hybrid bool) func([]byte, time.Time) []byte {
 				return dst
 			}
 		}
-		return appendTime(dst, prolepticTime(t, zone))
+		return values.AppendCarried(dst, prolepticTime(t, zone))
 	}
 }

@@ -51,14 +51,6 @@ func instant(count int64, unit time.Duration) time.Time {
 	return time.Unix(count/perSecond, count%perSecond*int64(unit)).UTC()
 }
 
-func appendTime(dst []byte, t time.Time) []byte {
-	dst = appendInt64(dst, t.UnixMilli())
-	if beyond := t.Nanosecond() % int(time.Millisecond); beyond != 0 {
-		return appendInt32(dst, int32(beyond))
-	}
-	return dst
-}
-
 // appendClock appends a time of day, as text.
 func appendClock(dst []byte, count int64, unit time.Duration) []byte {
 	return instant(count, unit).AppendFormat(dst, "15:04:05.999999999")
